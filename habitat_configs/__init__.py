@@ -1,0 +1,1 @@
+"""habitat-lab configurations: the one source of body, camera and action settings."""

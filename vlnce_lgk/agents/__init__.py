@@ -1,0 +1,1 @@
+"""The controller, the teachers, the agents and the rollout loop."""

@@ -1,0 +1,1 @@
+"""The runner, result files, comparison and the report."""

@@ -1,0 +1,1 @@
+"""Habitat's navmesh files: reading, queries and baking."""

@@ -1,0 +1,1 @@
+"""CLIP views and regions, landmarks, knowledge and stored features."""

@@ -1,0 +1,1 @@
+"""Simulators, and the Gymnasium environments over them."""

@@ -1,0 +1,1 @@
+"""Episodes, dataset readers, protocols, metrics and submission files."""

@@ -1,0 +1,1 @@
+"""Depth panorama and camera geometry in, candidate waypoints out."""
