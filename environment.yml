@@ -13,7 +13,7 @@ dependencies:
   - moderngl
   - trimesh
   # Networks. conda-forge picks the CUDA build where it finds a driver.
-  - pytorch>=2.6
+  - pytorch>=2.9
   - torchvision
   - open-clip-torch
   - transformers

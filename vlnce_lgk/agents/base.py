@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from vlnce_lgk.sim.base import Action, Observation, Sensing
 from vlnce_lgk.tasks.episodes import Instruction
+from vlnce_lgk.tasks.settings import Rig
 
 ObservationT = TypeVar("ObservationT")
 ActionT = TypeVar("ActionT")
@@ -23,15 +24,34 @@ class Actor(ABC, Generic[ObservationT, ActionT]):
         """Which images the next observation must hold."""
         return Sensing.RGBD
 
+    @property
+    def deciding(self) -> bool:
+        """Whether the next `act` may run a network, and so is worth batching with other episodes."""
+        return True
+
     @abstractmethod
-    def act(self, observation: ObservationT) -> ActionT:
-        """The next action."""
+    def act(self, observation: ObservationT) -> ActionT | None:
+        """The next action.
+
+        None asks to look again from the same pose, with what `sensing` now names: the actor has just found
+        that it has arrived. An actor that is always given all images never returns it.
+        """
 
     @classmethod
-    def act_together(cls, actors: Sequence[Self], observations: Sequence[ObservationT]) -> list[ActionT]:
+    def act_together(
+        cls, actors: Sequence[Self], observations: Sequence[ObservationT]
+    ) -> list[ActionT | None]:
         """One action for each of several episodes. Actors with a network batch it here."""
         return [actor.act(observation) for actor, observation in zip(actors, observations, strict=True)]
 
 
+def as_instruction(instruction: Instruction | str) -> Instruction:
+    """A plain string is English."""
+    return Instruction(instruction) if isinstance(instruction, str) else instruction
+
+
 class Agent(Actor[Observation, Action]):
     """An actor in a continuous world."""
+
+    rig: ClassVar[Rig] = "official"
+    """The cameras that `vlnce-lgk eval` mounts for it."""

@@ -1,0 +1,49 @@
+"""From twelve RGB-D views to candidates and features."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vlnce_lgk.geometry import VIEW_HEADINGS, VIEWS, forward, nearest_view
+from vlnce_lgk.planner.situation import Sighting
+from vlnce_lgk.sim.base import Observation, Sensing
+from vlnce_lgk.tasks.settings import TaskSettings
+from waypoint.base import Body, DepthCamera, Predictor
+from waypoint.geometric import GeometricPredictor
+
+if TYPE_CHECKING:  # agents without a network do not load PyTorch
+    from vlnce_lgk.perception.panorama import Perception
+
+
+def load_predictor(settings: TaskSettings, folder: Path | None = None, device: str = "auto") -> Predictor:
+    """The learned predictor in `folder`, or else the geometric one."""
+    return GeometricPredictor(DepthCamera(**vars(settings.depth)), Body(settings.height, settings.radius))
+
+
+@dataclass(frozen=True)
+class Eyes:
+    """Shared by all episodes. Without `perception` they need depth only."""
+
+    predictor: Predictor
+    perception: "Perception | None" = None
+    level_candidates: bool = False
+
+    @property
+    def sensing(self) -> Sensing:
+        return Sensing.RGBD if self.perception else Sensing.DEPTH
+
+    def __call__(self, observation: Observation) -> Sighting:
+        assert observation.depth is not None
+        pose, found = observation.pose, self.predictor(observation.depth)
+        candidates = pose.position + forward(pose.heading + found.angles) * found.distances[:, None]
+        if not self.level_candidates:
+            candidates[:, 1] += found.rises
+        views = fact_ids = None
+        if self.perception:
+            assert observation.rgb is not None
+            percept = self.perception.see(observation.rgb)
+            views, fact_ids = percept.views, percept.fact_ids
+        directions = np.stack([pose.heading + VIEW_HEADINGS, np.zeros(VIEWS)], axis=1)
+        return Sighting(pose, candidates, nearest_view(found.angles), directions, views, fact_ids)

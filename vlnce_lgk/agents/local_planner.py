@@ -1,0 +1,104 @@
+"""A route of real steps and turns through the obstacles that an agent has seen or bumped into."""
+
+import heapq
+import math
+
+import numpy as np
+from numba import njit
+
+from vlnce_lgk.geometry import Array
+
+_CELL = 0.05
+_BORDER = 1.5
+"""How far a route may stray from the box that holds its ends, in metres."""
+_COMFORT = 0.22
+"""Passing an obstacle with less than this to spare costs extra: navmeshes keep further off than the body."""
+_TURN_COST = 0.2
+"""Of one turn, in steps. Turns count against the action limit, but add no path length."""
+_MAX_EXPANSIONS = 4000
+
+
+def plan_steps(
+    goal: Array, seen: Array, bumps: Array, headings: Array, step: float, radius: float, tolerance: float
+) -> list[int]:
+    """For each step from the origin toward `goal` (2,), its index into `headings` (K, 2), unit vectors.
+
+    The agent faces `headings[0]`, and a turn moves it to a neighbouring one. It keeps clear of the points
+    `seen` (N, 2) where it can, and never walks into `bumps` (M, 2). The route ends within `tolerance` of the
+    goal or, failing that, as close as it gets.
+    """
+    corner = np.minimum(goal, 0) - _BORDER
+    width, height = np.ceil((np.abs(goal) + 2 * _BORDER) / _CELL).astype(int)
+    spare = (
+        _distance_field((seen - corner) / _CELL, width, height, (radius + _COMFORT) / _CELL) * _CELL - radius
+    )
+    costs = 1.5 * np.clip(1 - spare / _COMFORT, 0, None) ** 2 + 3 * (spare < 0.04)
+    costs[spare < -0.03] = 40
+    return _search(-corner, goal - corner, costs, bumps - corner, headings * step, radius, tolerance)[::-1]
+
+
+@njit(cache=True)
+def _distance_field(points: Array, width: int, height: int, limit: float) -> Array:
+    """(width, height) distances from cell centres to the closest point, up to `limit`; all in cells."""
+    field = np.full((width, height), limit)
+    for n in range(len(points)):
+        x, y = points[n, 0], points[n, 1]
+        for i in range(max(0, int(x - limit)), min(width, int(x + limit) + 1)):
+            for j in range(max(0, int(y - limit)), min(height, int(y + limit) + 1)):
+                field[i, j] = min(field[i, j], math.sqrt((i + 0.5 - x) ** 2 + (j + 0.5 - y) ** 2))
+    return field
+
+
+@njit(cache=True)
+def _bumps_into(x: float, y: float, dx: float, dy: float, bumps: Array, radius: float) -> bool:
+    """Whether a step comes closer to a bump than it was, and closer than the body allows."""
+    for n in range(len(bumps)):
+        bx, by = bumps[n, 0] - x, bumps[n, 1] - y
+        along = min((bx * dx + by * dy) / (dx * dx + dy * dy), 1.0)
+        if along > 0.01 and (bx - along * dx) ** 2 + (by - along * dy) ** 2 < (radius + 0.04) ** 2:
+            return True
+    return False
+
+
+@njit(cache=True)
+def _search(
+    start: Array, goal: Array, costs: Array, bumps: Array, moves: Array, radius: float, tolerance: float
+) -> list[int]:
+    """A* over exact positions, keeping the cheapest arrival in each cell. Returns the moves, last first."""
+    width, height = costs.shape
+    count, step = len(moves), math.hypot(moves[0, 0], moves[0, 1])
+    cheapest = np.full((width, height), np.inf)
+    nodes = [(start[0], start[1], 0.0, 0, -1)]  # x, y, cost, move, parent
+    queue = [(0.0, 0)]
+    best, best_value, expansions = 0, np.inf, 0
+    while queue and expansions < _MAX_EXPANSIONS:
+        estimate, index = heapq.heappop(queue)
+        if estimate > best_value:
+            break
+        x, y, cost, facing, _ = nodes[index]
+        if cost > cheapest[int(x / _CELL), int(y / _CELL)]:
+            continue
+        expansions += 1
+        # Ending short is allowed, at a price above that of any fair detour and below that of a wall.
+        short = max(0.0, math.hypot(goal[0] - x, goal[1] - y) - tolerance) / step
+        if cost + 6 * short < best_value:
+            best, best_value = index, cost + 6 * short
+        for move in range(count):
+            dx, dy = moves[move, 0], moves[move, 1]
+            i, j = math.floor((x + dx) / _CELL), math.floor((y + dy) / _CELL)
+            if not (0 <= i < width and 0 <= j < height):
+                continue
+            turns = min((move - facing) % count, (facing - move) % count)
+            total = cost + 1 + _TURN_COST * turns + 0.2 * (turns > 0)
+            for part in (1 / 3, 2 / 3, 1.0):
+                total += costs[int((x + part * dx) / _CELL), int((y + part * dy) / _CELL)] / 3
+            if total < cheapest[i, j] and not _bumps_into(x, y, dx, dy, bumps, radius):
+                cheapest[i, j] = total
+                nodes.append((x + dx, y + dy, total, move, index))
+                remaining = max(0.0, math.hypot(goal[0] - x - dx, goal[1] - y - dy) - tolerance) / step
+                heapq.heappush(queue, (total + 1.2 * remaining, len(nodes) - 1))
+    route = []
+    while best > 0:
+        route.append(nodes[best][3])
+        best = nodes[best][4]
+    return route

@@ -1,0 +1,102 @@
+"""A checkpoint folder: `config.json`, `model.safetensors` and `tokenizer.json`. None of them holds code."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import pydantic
+import safetensors.torch
+import torch
+from tokenizers import Tokenizer
+
+from vlnce_lgk.errors import BadFileError, MissingDataError
+from vlnce_lgk.files import atomic, file_hash, read_json, write_json
+from vlnce_lgk.perception.config import PerceptionConfig
+from vlnce_lgk.planner.config import PlannerConfig
+from vlnce_lgk.planner.network import Planner
+from vlnce_lgk.planner.topomap import MapConfig
+
+FORMAT = 1
+CONFIG, WEIGHTS, TOKENIZER = FILES = "config.json", "model.safetensors", "tokenizer.json"
+WAYPOINTS = "waypoints"
+"""An optional subfolder with the learned waypoint predictor that the weights were trained with."""
+
+
+@dataclass(frozen=True)
+class AgentConfig:
+    """Everything that a planner's weights depend on."""
+
+    __pydantic_config__ = pydantic.ConfigDict(extra="forbid")
+
+    planner: PlannerConfig = field(default_factory=PlannerConfig)
+    map: MapConfig = field(default_factory=MapConfig)
+    perception: PerceptionConfig | None = None
+    """None if the planner is blind, or was trained on stored features of another origin than CLIP."""
+    knowledge_fingerprint: str | None = None
+    landmarks: Literal["spacy", "rules"] = "rules"
+    languages: tuple[str, ...] = ("en",)
+    max_tokens: int = 200
+    max_decisions: int = 15
+    """On R2R, R2R-CE and REVERIE. RxR-CE's longer routes get at least 25."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    config: AgentConfig
+    planner: Planner
+    tokenizer: Tokenizer
+
+    def __post_init__(self) -> None:
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(min(self.config.max_tokens, self.config.planner.text_positions))
+
+    def save(self, folder: Path, dtype: torch.dtype = torch.float32) -> None:
+        """Write the three files. The configuration comes last, and marks the folder as whole."""
+        weights = {key: value.to("cpu", dtype) for key, value in self.planner.state_dict().items()}
+        with atomic(folder / WEIGHTS) as partial:
+            partial.write_bytes(safetensors.torch.save(weights))
+        with atomic(folder / TOKENIZER) as partial:
+            partial.write_text(self.tokenizer.to_str(), encoding="utf-8")
+        write_json(folder / CONFIG, {"format": FORMAT, **asdict(self.config)}, indent=2)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Checkpoint":
+        """Load strictly, in float32, on the CPU, in evaluation mode."""
+        config = load_config(folder)
+        with torch.device("meta"):
+            planner = Planner(config.planner)
+        try:
+            weights = safetensors.torch.load_file(folder / WEIGHTS)
+            planner.load_state_dict({key: value.float() for key, value in weights.items()}, assign=True)
+        except (safetensors.SafetensorError, RuntimeError) as error:
+            cause = " ".join(str(error).split())[:300]
+            raise BadFileError(f"{folder / WEIGHTS} is damaged or does not fit {CONFIG}: {cause}") from None
+        try:
+            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        except Exception as error:  # the only class that `tokenizers` raises
+            raise BadFileError(f"{folder / TOKENIZER} is not a tokenizer: {error}") from None
+        return cls(config, planner.eval(), tokenizer)
+
+
+def load_config(folder: Path) -> AgentConfig:
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        raise MissingDataError(f"{folder} is not a checkpoint: it lacks {', '.join(missing)}.")
+    stored = read_json(folder / CONFIG)
+    if not isinstance(stored, dict) or stored.pop("format", None) != FORMAT:
+        raise BadFileError(
+            f"{folder / CONFIG} is not of format {FORMAT}. A later release may have written it."
+        )
+    try:
+        return pydantic.TypeAdapter(AgentConfig).validate_python(stored)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        raise BadFileError(
+            f"{folder / CONFIG}: {'.'.join(map(str, first['loc']))}: {first['msg']}."
+        ) from None
+
+
+def checkpoint_hash(folder: Path) -> str:
+    """Covers the weights, the configuration, the tokenizer and any waypoint predictor."""
+    files = [*(folder / name for name in FILES), *sorted((folder / WAYPOINTS).glob("*"))]
+    return hashlib.sha256("".join(map(file_hash, files)).encode()).hexdigest()
