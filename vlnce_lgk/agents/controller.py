@@ -1,0 +1,158 @@
+"""Walks to points with forward steps and turns, from pose, depth and collisions alone."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from vlnce_lgk.agents.local_planner import plan_steps
+from vlnce_lgk.geometry import Array, Pose, forward, heading_of, horizontal_length, wrap
+from vlnce_lgk.sim.base import Action, Observation, Sensing
+from vlnce_lgk.tasks.settings import TaskSettings
+from waypoint.base import VIEWS, Body, DepthCamera
+from waypoint.freespace import ANGLES, RAYS, SIGHT, free_space_finder
+
+ControllerKind = Literal["default", "etpnav", "plain"]
+
+REACHED = 0.5
+"""A walk that ends within this many metres of its last target has reached it."""
+
+_TRYOUT = np.radians([90, 60, 30, -30, -60, -90])
+_MAX_BUMPS = 6
+"""Blocked steps on one leg before the default controller gives it up."""
+_SAME_STOREY = 1.0
+
+
+def depth_rig(settings: TaskSettings) -> tuple[DepthCamera, Body]:
+    """A task's depth camera and body, as waypoint predictors take them."""
+    c = settings.depth
+    camera = DepthCamera(c.width, c.height, c.hfov, c.mount_height, c.min_depth, c.max_depth)
+    return camera, Body(settings.height, settings.radius)
+
+
+def estimate_actions(pose: Pose, targets: Sequence[Array], settings: TaskSettings) -> int:
+    """About how many actions a walk through `targets` takes if nothing is in the way."""
+    position, heading, actions = pose.position, pose.heading, 0
+    for target in targets:
+        steps = round(float(horizontal_length(target - position)) / settings.step)
+        if steps:
+            bearing = float(heading_of(target - position))
+            actions += steps + round(abs(wrap(bearing - heading)) / settings.turn)
+            position, heading = target, bearing
+    return actions
+
+
+class Controller:
+    """One episode's legs. Call `start`, then `act` with each observation until it returns None.
+
+    `plain` turns once and walks straight. `etpnav` adds ETPNav's tryout where sliding is off. `default`
+    remembers the obstacles in every depth panorama that it is handed, and each bump, and plans around them.
+    """
+
+    def __init__(self, settings: TaskSettings, kind: ControllerKind, rng: np.random.Generator) -> None:
+        self.settings, self.kind, self.rng = settings, kind, rng
+        self.sensing = Sensing.NOTHING
+        """What the next observation must hold."""
+        self.reached = False
+        """Whether the last finished walk ended at its last target."""
+        self._actions: Iterator[Action] = iter(())
+        self._now: Observation
+        self._seen = np.empty((0, 3))
+        self._bumps = np.empty((0, 3))
+
+    def start(self, targets: Sequence[Array]) -> None:
+        """Begin a walk through points (3,): visited nodes to pass, then the place to go."""
+        self.reached = False
+        self._actions = self._walk([np.asarray(target, dtype=np.float64) for target in targets])
+
+    def act(self, observation: Observation) -> Action | None:
+        """The next action, or None once the walk is over."""
+        self._now = observation
+        self.sensing = Sensing.NOTHING
+        if self.kind == "default" and observation.depth is not None and len(observation.depth) == VIEWS:
+            self._remember(observation.depth)
+        return next(self._actions, None)
+
+    def _walk(self, targets: list[Array]) -> Iterator[Action]:
+        for number, target in enumerate(targets, 1):
+            if self.kind == "default":
+                yield from self._planned_leg(target, 0.15 if number == len(targets) else 0.4)
+            else:
+                yield from self._straight_leg(target)
+        self.reached = not targets or self._distance(targets[-1]) <= REACHED
+
+    def _distance(self, target: Array) -> float:
+        return float(horizontal_length(target - self._now.pose.position))
+
+    def _face(self, heading: float) -> Iterator[Action]:
+        turns = round(wrap(heading - self._now.pose.heading) / self.settings.turn)
+        yield from [Action.TURN_LEFT if turns > 0 else Action.TURN_RIGHT] * abs(turns)
+
+    def _advance(self, steps: int, until_collision: bool) -> Generator[Action, None, int]:
+        """Walk ahead, and return how many steps are left, a blocked one included."""
+        for taken in range(steps):
+            yield Action.MOVE_FORWARD
+            if until_collision and self._now.collided:
+                return steps - taken
+        return 0
+
+    def _straight_leg(self, target: Array) -> Iterator[Action]:
+        tryout = self.kind == "etpnav" and not self.settings.sliding
+        steps = int(self._distance(target) / self.settings.step)
+        yield from self._face(float(heading_of(target - self._now.pose.position)))
+        left = yield from self._advance(steps, until_collision=tryout)
+        if not left:
+            return
+        blocked = self._now.pose
+        for angle in _TRYOUT * self.rng.choice([1, -1]):
+            yield from self._face(blocked.heading + angle)
+            yield Action.MOVE_FORWARD
+            if not np.array_equal(self._now.pose.position, blocked.position):
+                yield from self._face(blocked.heading)
+                yield from self._advance(left, until_collision=True)
+                return
+
+    def _planned_leg(self, target: Array, tolerance: float) -> Iterator[Action]:
+        step, bumps = self.settings.step, 0
+        steps_left = 2 * math.ceil(self._distance(target) / step) + 8
+        route = self._plan(target, tolerance)
+        while route and steps_left and bumps < _MAX_BUMPS:
+            yield from self._face(route.pop(0))
+            before = self._now.pose
+            yield Action.MOVE_FORWARD
+            steps_left -= 1
+            if not self._now.collided:
+                continue
+            position = self._now.pose.position
+            lost = before.position + step * forward(before.heading) - position
+            if not self.settings.sliding or horizontal_length(lost) > step / 2:
+                # What is lost of a step points at the obstacle, with sliding or without.
+                bumps += 1
+                bump = position + self.settings.radius * forward(heading_of(lost))
+                self._bumps = np.vstack([self._bumps, bump])
+                if self._distance(target) <= REACHED:
+                    return
+            route = self._plan(target, tolerance)
+
+    def _plan(self, target: Array, tolerance: float) -> list[float]:
+        """The heading of each step to take."""
+        settings, pose = self.settings, self._now.pose
+        headings = pose.heading + settings.turn * np.arange(round(math.tau / settings.turn))
+        low, high = sorted([pose.position[1], target[1]])
+
+        def around(points: Array) -> Array:
+            level = (points[:, 1] > low - _SAME_STOREY) & (points[:, 1] < high + _SAME_STOREY)
+            return (points[level] - pose.position)[:, ::2]
+
+        goal, moves = (target - pose.position)[::2], forward(headings)[:, ::2]
+        route = plan_steps(
+            goal, around(self._seen), around(self._bumps), moves, settings.step, settings.radius, tolerance
+        )
+        return headings[route].tolist()
+
+    def _remember(self, depth: np.ndarray) -> None:
+        space, pose = free_space_finder(*depth_rig(self.settings))(depth), self._now.pose
+        points = pose.position + space.reach[:, None] * forward(pose.heading + ANGLES)
+        points[:, 1] += space.rises(np.arange(RAYS), space.reach - 0.2)
+        self._seen = np.vstack([self._seen[-2 * RAYS :], points[space.reach < SIGHT]])
