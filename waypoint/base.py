@@ -1,5 +1,6 @@
 """What every waypoint predictor takes and gives. Units are metres and radians."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -43,14 +44,24 @@ class Candidates:
     """(C,) as seen from above."""
     rises: Array
     """(C,) how much higher the agent's feet would be there; 0 from a predictor that cannot tell."""
+    depth_features: NDArray[np.float32] | None = None
+    """(12, F) pooled features of each view, from a predictor with a depth encoder."""
 
     def __len__(self) -> int:
         return len(self.angles)
+
+    @property
+    def views(self) -> NDArray[np.int64]:
+        """(C,) the view that faces each. One exactly between two goes to the right one, as in ETPNav."""
+        return np.ceil(self.angles * (VIEWS / math.tau) - 0.5 - 1e-9).astype(np.int64) % VIEWS
 
 
 class Predictor(Protocol):
     def __call__(self, depth: Depth) -> Candidates:
         """The candidates of one panorama."""
+
+    def heatmap(self, depth: Depth) -> tuple[Array, Array, Array]:
+        """For pictures: angles (A,), distances (D,), and the (A, D) scores that candidates are drawn from."""
 
 
 def planar(angles: Array, distances: Array) -> Array:

@@ -46,9 +46,9 @@ class GeometricPredictor:
         rays, rings = np.array(sorted(chosen), dtype=int).reshape(-1, 2).T
         return Candidates(ANGLES[rays], DISTANCES[rings], space.rises(rays, DISTANCES[rings]))
 
-    def heatmap(self, depth: Depth) -> Array:
-        """How good each place is, (RAYS, rings) over `ANGLES` and `DISTANCES`; -inf out of reach."""
-        return self._score(self._find(depth))
+    def heatmap(self, depth: Depth) -> tuple[Array, Array, Array]:
+        """The grid's angles (A,) and distances (D,), and how good each place is (A, D); -inf out of reach."""
+        return ANGLES, DISTANCES, self._score(self._find(depth))
 
     def _score(self, space: FreeSpace) -> Array:
         radius = self.body.radius

@@ -1,9 +1,7 @@
 """The agent for continuous worlds: predicted waypoints, the map, and the controller."""
 
-from typing import Literal
-
 from vlnce_lgk.agents.base import Agent
-from vlnce_lgk.agents.controller import Controller, estimate_actions
+from vlnce_lgk.agents.controller import Controller, ControllerKind, estimate_actions
 from vlnce_lgk.agents.eyes import Eyes
 from vlnce_lgk.agents.mapper import Mapper
 from vlnce_lgk.agents.policy import Policy, Question
@@ -13,8 +11,6 @@ from vlnce_lgk.planner.topomap import MapConfig
 from vlnce_lgk.sim.base import Action, Observation, Sensing
 from vlnce_lgk.tasks.episodes import Instruction
 from vlnce_lgk.tasks.settings import TaskSettings
-
-ControllerKind = Literal["default", "etpnav", "plain"]
 
 
 class WaypointAgent(Mapper[Observation, Action], Agent):
