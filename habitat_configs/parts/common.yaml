@@ -1,6 +1,6 @@
 # @package _global_
-# What R2R-CE and RxR-CE share. `import vlnce_lgk.sim.habitat_task` registers the dataset and the measures
-# that habitat-lab lacks.
+# What R2R-CE and RxR-CE share. `import vlnce_lgk.sim.habitat_task` registers the types that habitat-lab
+# lacks.
 defaults:
   - /habitat: habitat_config_base
   - /habitat/task: task_config_base
@@ -31,6 +31,7 @@ habitat:
       ndtw: {type: NDTW}
       sdtw: {type: SDTW}
   simulator:
+    type: VLN-CE-Sim
     forward_step_size: 0.25
     agents:
       main_agent:

@@ -40,6 +40,12 @@ def driver() -> str:
         return f"{context.info['GL_RENDERER']}, OpenGL {context.info['GL_VERSION']}"
 
 
+def is_nvidia() -> bool:
+    """Whether EGL renders on a CUDA device. A container can have CUDA without that."""
+    with current() as context:
+        return "NVIDIA" in context.info["GL_VENDOR"]
+
+
 @functools.cache
 def _egl() -> ctypes.CDLL:
     for name in LIBRARIES.values():

@@ -7,11 +7,11 @@ import numpy as np
 
 from vlnce_lgk import __version__
 from vlnce_lgk.geometry import VIEW_HEADINGS, Pose, forward
-from vlnce_lgk.navmesh.locate import navmesh_for
 from vlnce_lgk.navmesh.mesh import NavMesh
 from vlnce_lgk.scene import Up
 from vlnce_lgk.sim.base import Action, Observation, Sensing
 from vlnce_lgk.sim.body import turn
+from vlnce_lgk.sim.navmeshes import scene_navmesh
 from vlnce_lgk.sim.render import Renderer
 from vlnce_lgk.tasks.settings import TaskSettings
 
@@ -32,7 +32,7 @@ class EmbeddedSimulator:
 
     def load(self, scene: Path) -> None:
         if scene != self._scene:
-            self.navmesh = navmesh_for(scene, self.settings.height, self.settings.radius, up=self._up)
+            self.navmesh = scene_navmesh(scene, self.settings, self._up)
             self.close()
             self._scene = scene
 
@@ -40,7 +40,7 @@ class EmbeddedSimulator:
         if action != Action.MOVE_FORWARD:
             return turn(pose, action, self.settings), False
         target = pose.position + self.settings.step * forward(pose.heading)
-        end = np.asarray(self.navmesh.step(pose.position, target, self.settings.sliding), dtype=np.float64)
+        end = self.navmesh.step(pose.position, target, self.settings.sliding)
         moved = end - pose.position
         # Habitat's test. A step up a slope that slides along a wall can be long enough not to count.
         return replace(pose, position=end), bool(moved @ moved + 1e-5 < self.settings.step**2)

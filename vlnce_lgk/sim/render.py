@@ -33,7 +33,8 @@ out vec2 fragment_uv;
 out vec3 fragment_tint;
 void main() {{
     vec3 seen = view * vec4(position, 1.0);
-    gl_Position = vec4(seen.xy, seen.z * {(FAR + NEAR) / (FAR - NEAR)} - {2 * FAR * NEAR / (FAR - NEAR)}, seen.z);
+    float z = seen.z * {(FAR + NEAR) / (FAR - NEAR)} - {2 * FAR * NEAR / (FAR - NEAR)};
+    gl_Position = vec4(seen.xy, z, seen.z);
     fragment_uv = uv;
     fragment_tint = tint;
 }}
