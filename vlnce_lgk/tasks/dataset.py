@@ -63,8 +63,16 @@ def scene_of(episode: AnyEpisode) -> str:
     return episode.scene.stem if isinstance(episode, Episode) else episode.scan
 
 
-def route_of(episode: AnyEpisode) -> tuple[object, ...]:
-    """Equal for episodes that differ only in their instruction."""
+def route_of(episode: AnyEpisode) -> str:
+    """A short name, equal for episodes that differ only in their instruction."""
     if isinstance(episode, GraphEpisode):
-        return episode.scan, *episode.path
-    return scene_of(episode), *episode.start.position, *(() if episode.goal is None else episode.goal)
+        places = list(episode.path)
+    else:
+        ends = [point for point in (episode.start.position, episode.goal) if point is not None]
+        places = [f"{value:.3f}" for point in ends for value in point]
+    return fingerprint([scene_of(episode), *places])[:12]
+
+
+def fingerprint(words: list[str]) -> str:
+    """SHA-256 of a list of strings, in hex."""
+    return hashlib.sha256(ascii(words).encode()).hexdigest()

@@ -1,0 +1,102 @@
+"""Where episodes are played: in a simulator, or on navigation graphs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vlnce_lgk.agents.rollout import Walk
+from vlnce_lgk.errors import MismatchError
+from vlnce_lgk.evaluation.folder import Row, Trace
+from vlnce_lgk.evaluation.judge import GraphJudge, judge_walk
+from vlnce_lgk.geometry import heading_of, horizontal_length, swap_heading_convention, wrap
+from vlnce_lgk.glb import Glb
+from vlnce_lgk.navmesh.locate import navmesh_beside
+from vlnce_lgk.navmesh.mesh import NavMesh
+from vlnce_lgk.scene import reading
+from vlnce_lgk.sim.base import Simulator
+from vlnce_lgk.sim.graph import GraphWalk
+from vlnce_lgk.tasks.continuous import require_scenes
+from vlnce_lgk.tasks.episodes import Episode, GraphEpisode
+from vlnce_lgk.tasks.protocols import Protocol
+from vlnce_lgk.tasks.settings import TaskSettings
+from vlnce_lgk.tasks.submission import GraphTrajectory, Trajectory
+
+MAX_START_OFFSET = 0.5
+"""Metres across, and twice that up or down. Navmeshes of other bodies and bakers differ by less."""
+
+
+def check_scenes(episodes: Sequence[Episode], settings: TaskSettings) -> None:
+    """Find missing or damaged scenes and impossible starts before a long run, without baking anything."""
+    require_scenes(episodes)
+    by_scene: dict[Path, list[Episode]] = {}
+    for episode in episodes:
+        by_scene.setdefault(episode.scene, []).append(episode)
+    for scene, its_episodes in by_scene.items():
+        with reading(scene):
+            Glb(scene)
+        if navmesh := navmesh_beside(scene, settings.height, settings.radius):
+            for episode in its_episodes:
+                check_start(episode, navmesh)
+
+
+def check_start(episode: Episode, navmesh: NavMesh) -> None:
+    offset = navmesh.snap(episode.start.position) - episode.start.position
+    near = horizontal_length(offset) <= MAX_START_OFFSET and abs(offset[1]) <= 2 * MAX_START_OFFSET
+    # An approximate navmesh may lack a patch of floor that Habitat's has.
+    if not (near or (navmesh.approximate and np.isfinite(offset).all())):
+        raise MismatchError(
+            f"Episode {episode.id} starts at {episode.start.position.round(2).tolist()}, off the navmesh of "
+            f"{episode.scene}. Check that the episodes were made for this scene, in Habitat's frame (Y up)."
+        )
+
+
+class ContinuousStage:
+    def __init__(self, simulator: Simulator, protocol: Protocol, walk: type[Walk] = Walk) -> None:
+        self.simulator, self.protocol, self.walk = simulator, protocol, walk
+
+    def describe(self) -> dict[str, Any]:
+        simulator = self.simulator
+        return {
+            "rig": simulator.settings.rig,
+            "simulator": {"name": simulator.name, "version": simulator.version},
+        }
+
+    def begin(self, episode: Episode) -> Walk:
+        self.simulator.load(episode.scene)
+        check_start(episode, self.simulator.navmesh)
+        return self.walk(self.simulator, episode, self.protocol.max_actions)
+
+    def end(self, walk: Walk) -> tuple[Row, Trace]:
+        self.simulator.load(walk.episode.scene)
+        positions = [pose.position.tolist() for pose in walk.poses]
+        trajectory = Trajectory(positions, [wrap(pose.heading) for pose in walk.poses], walk.stopped)
+        row = judge_walk(walk.episode, trajectory, self.simulator.navmesh, self.protocol)
+        row |= {"steps": len(walk.actions), "collisions": sum(map(int, walk.collisions))}
+        actions, collisions = list(map(int, walk.actions)), list(map(bool, walk.collisions))
+        return row, vars(trajectory) | {"actions": actions, "collisions": collisions}
+
+    def close(self) -> None:
+        self.simulator.close()
+
+
+class GraphStage:
+    def __init__(self, judge: GraphJudge) -> None:
+        self.judge = judge
+
+    def describe(self) -> dict[str, Any]:
+        return {"rig": None, "simulator": {"name": "graph", "version": None}}
+
+    def begin(self, episode: GraphEpisode) -> GraphWalk:
+        return GraphWalk(self.judge.graphs[episode.scan], episode)
+
+    def end(self, walk: GraphWalk) -> tuple[Row, Trace]:
+        positions = walk.graph.positions[[walk.graph.index[viewpoint] for viewpoint in walk.viewpoints]]
+        facings = [walk.episode.heading, *heading_of(np.diff(positions, axis=0))]
+        headings: list[float | None] = [swap_heading_convention(facing) for facing in facings]
+        trajectory = GraphTrajectory(walk.viewpoints, headings, walk.object_id)
+        return self.judge(walk.episode, trajectory) | {"steps": len(positions) - 1}, dict(vars(trajectory))
+
+    def close(self) -> None:
+        """A graph holds nothing to free."""
