@@ -38,3 +38,30 @@ def houses(tmp_path_factory):
     root = tmp_path_factory.mktemp("houses")
     assert main(["houses", "--out", str(root), "--split", "val_unseen", "--count", "2", "--seed", "1"]) == 0
     return root
+
+
+@pytest.fixture(scope="session")
+def tiny_planner():
+    """The real architecture, with every module of the paper, at a size that costs nothing."""
+    from vlnce_lgk.planner.config import PlannerConfig
+
+    layers = {"text_layers": 1, "panorama_layers": 1, "global_layers": 1, "local_layers": 1}
+    return PlannerConfig(width=32, heads=2, feed_forward=32, dropout=0.0, feature_dropout=0.0, **layers)
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tiny_planner, tmp_path_factory):
+    """An untrained checkpoint's folder. It sees through real CLIP."""
+    import torch
+
+    from vlnce_lgk.perception.config import PerceptionConfig
+    from vlnce_lgk.planner.config import AgentConfig
+    from vlnce_lgk.training.fresh import fresh_checkpoint
+
+    folder = tmp_path_factory.mktemp("checkpoint")
+    config = AgentConfig(tiny_planner, perception=PerceptionConfig(), max_decisions=3)
+    torch.manual_seed(0)
+    fresh_checkpoint(config, ["Walk past the sofa, turn left or right, and stop by the table."] * 3).save(
+        folder
+    )
+    return folder

@@ -37,6 +37,10 @@ class Actor(ABC, Generic[ObservationT, ActionT]):
         that it has arrived. An actor that is always given all images never returns it.
         """
 
+    def go_on(self, observation: ObservationT) -> ActionT | None:
+        """`act` while not `deciding`, but None rather than a decision, which the caller wants to batch."""
+        return self.act(observation)
+
     @classmethod
     def act_together(
         cls, actors: Sequence[Self], observations: Sequence[ObservationT]

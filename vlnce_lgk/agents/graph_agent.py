@@ -7,7 +7,8 @@ import numpy as np
 from vlnce_lgk.agents.mapper import Mapper
 from vlnce_lgk.agents.policy import Policy
 from vlnce_lgk.geometry import VIEWS, Array, Pose, elevation_of, forward, heading_of
-from vlnce_lgk.perception.store import FeatureStore, view_angles
+from vlnce_lgk.perception.nodes import view_angles
+from vlnce_lgk.perception.store import FeatureStore
 from vlnce_lgk.planner.situation import Integers, Sighting
 from vlnce_lgk.planner.topomap import MapConfig
 from vlnce_lgk.sim.graph import GraphAction, GraphObservation

@@ -83,7 +83,7 @@ class Mapper(Actor[ObservationT, ActionT]):
         cls, actors: Sequence[Self], observations: Sequence[ObservationT]
     ) -> list[ActionT | None]:
         pairs = list(zip(actors, observations, strict=True))
-        actions = [None if actor.deciding else actor._go_on(observation) for actor, observation in pairs]
+        actions = [None if actor.deciding else actor.go_on(observation) for actor, observation in pairs]
         # A move can be over before its first action, and then the same observation serves again.
         while due := [i for i, (actor, seen) in enumerate(pairs) if actor.deciding and actor.can_sight(seen)]:
             questions = [actors[i]._ask(observations[i]) for i in due]
@@ -92,7 +92,7 @@ class Mapper(Actor[ObservationT, ActionT]):
                 due, questions, policies[0].choose(policies, questions), strict=True
             ):
                 actors[i]._commit(question, choice)
-                actions[i] = actors[i]._go_on(observations[i])
+                actions[i] = actors[i].go_on(observations[i])
         return actions
 
     def _ask(self, observation: ObservationT) -> Question:
@@ -115,6 +115,7 @@ class Mapper(Actor[ObservationT, ActionT]):
                 "position": pose.position,
                 "heading": pose.heading,
                 "candidates": question.sighting.candidates,
+                "entries": question.entries,
                 "neighbours": np.flatnonzero(np.isfinite(topomap.edges[topomap.current])),
                 "ghosts": topomap.positions[len(topomap.nodes) :],
                 "entry": STOP if self._ending else choice.entry,
@@ -124,7 +125,7 @@ class Mapper(Actor[ObservationT, ActionT]):
         self.set_out(topomap.depart(1 + self.best_node if self._ending else choice.entry))
         self._deciding = False
 
-    def _go_on(self, observation: ObservationT) -> ActionT | None:
+    def go_on(self, observation: ObservationT) -> ActionT | None:
         action = self.move(observation)
         if action is None and self._ending:
             action = self.stop()

@@ -11,8 +11,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from vlnce_lgk.agents.policy import Choice, Policy, Question
 from vlnce_lgk.hardware import autocast
+from vlnce_lgk.perception.knowledge import KnowledgeBase
 from vlnce_lgk.perception.landmarks import find_landmarks
-from vlnce_lgk.planner.batch import Collator, FactVectors
+from vlnce_lgk.planner.batch import Collator
 from vlnce_lgk.planner.checkpoint import Checkpoint
 from vlnce_lgk.planner.layers import Tokens
 from vlnce_lgk.planner.network import Scores
@@ -26,11 +27,12 @@ class Brain:
     """A checkpoint on a device, shared by all episodes."""
 
     def __init__(
-        self, checkpoint: Checkpoint, device: torch.device, precision: str, fact_vectors: FactVectors | None
+        self, checkpoint: Checkpoint, device: torch.device, precision: str, knowledge: KnowledgeBase | None
     ) -> None:
         self.checkpoint, self.config, self.precision = checkpoint, checkpoint.config, precision
         self.planner = checkpoint.planner.to(device)
-        self.collator = Collator(device, fact_vectors if self.config.planner.knowledge else None)
+        self.knowledge = knowledge
+        self.collator = Collator(device, knowledge.vectors if knowledge else None)
 
     def autocast(self) -> torch.autocast:
         return autocast(self.collator.device, self.precision)
@@ -53,6 +55,8 @@ class NetworkPolicy(Policy):
         self.reading = read(instruction.text, spans, self.brain.checkpoint.tokenizer)
         self.notes = {
             "landmarks": spans,
+            "tokens": self.reading.offsets,
+            "facts": {},
             "truncated": self.reading.truncated,
             "language_mismatch": instruction.language.split("-")[0] not in config.languages,
         }
@@ -118,8 +122,9 @@ class NetworkPolicy(Policy):
                 notes[name] = outputs[name][:length]
         if "global_share" in outputs:
             notes["global_share"] = np.asarray(outputs["global_share"])
-        if question.sighting.fact_ids is not None:
-            notes["fact_ids"] = question.sighting.fact_ids[:, :, 0]
+        if self.brain.knowledge and question.sighting.fact_ids is not None:
+            notes["fact_ids"] = best = question.sighting.fact_ids[:, :, 0]
+            self.notes["facts"] |= {str(fact): self.brain.knowledge.text(fact) for fact in np.unique(best)}
         object_id = None
         if "objects" in outputs and (objects := question.sighting.objects) and objects.ids:
             object_id = objects.ids[int(outputs["objects"].argmax()) - len(situation.token_views)]

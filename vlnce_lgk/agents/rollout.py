@@ -74,7 +74,7 @@ def rollout(pairs: Iterable[tuple[WorldT, ActorT]], batch: int = 1) -> Iterator[
                 )
             while action is not None:
                 world.step(action)
-                action = None if world.done or actor.deciding else actor.act(world.observe(actor.sensing))
+                action = None if world.done or actor.deciding else actor.go_on(world.observe(actor.sensing))
             if world.done:
                 active.remove((world, actor))
                 yield world, actor

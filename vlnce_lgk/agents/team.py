@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,7 +43,7 @@ class Team(ABC):
     def on_graph(self) -> bool:
         return self.task in ("r2r", "reverie")
 
-    @property
+    @cached_property
     def settings(self) -> TaskSettings:
         """The body and cameras that the agents need, in a continuous task."""
         return task_settings(self.task, self.rig)

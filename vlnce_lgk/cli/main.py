@@ -56,11 +56,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # `import` is a keyword, so it cannot name a module.
     stem = "import_weights" if name == "import" else name.replace(" ", "_")
     module = importlib.import_module(f"vlnce_lgk.cli.{stem}")
-    command = tyro.cli(module.Command, args=words[len(name.split()) :], prog=f"vlnce-lgk {name}")
     # A scheduler's SIGTERM unwinds as Ctrl-C does, so workers end and partial files are removed.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        command.run()
+        tyro.cli(module.Command, args=words[len(name.split()) :], prog=f"vlnce-lgk {name}").run()
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -1,9 +1,8 @@
 """A checkpoint folder: `config.json`, `model.safetensors` and `tokenizer.json`. None of them holds code."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal
 
 import pydantic
 import safetensors.torch
@@ -12,33 +11,13 @@ from tokenizers import Tokenizer
 
 from vlnce_lgk.errors import BadFileError, MissingDataError
 from vlnce_lgk.files import atomic, file_hash, read_json, write_json
-from vlnce_lgk.perception.config import PerceptionConfig
-from vlnce_lgk.planner.config import PlannerConfig
+from vlnce_lgk.planner.config import AgentConfig
 from vlnce_lgk.planner.network import Planner
-from vlnce_lgk.planner.topomap import MapConfig
 
 FORMAT = 1
 CONFIG, WEIGHTS, TOKENIZER = FILES = "config.json", "model.safetensors", "tokenizer.json"
 WAYPOINTS = "waypoints"
 """An optional subfolder with the learned waypoint predictor that the weights were trained with."""
-
-
-@dataclass(frozen=True)
-class AgentConfig:
-    """Everything that a planner's weights depend on."""
-
-    __pydantic_config__ = pydantic.ConfigDict(extra="forbid")
-
-    planner: PlannerConfig = field(default_factory=PlannerConfig)
-    map: MapConfig = field(default_factory=MapConfig)
-    perception: PerceptionConfig | None = None
-    """None if the planner is blind, or was trained on stored features of another origin than CLIP."""
-    knowledge_fingerprint: str | None = None
-    landmarks: Literal["spacy", "rules"] = "rules"
-    languages: tuple[str, ...] = ("en",)
-    max_tokens: int = 200
-    max_decisions: int = 15
-    """On R2R, R2R-CE and REVERIE. RxR-CE's longer routes get at least 25."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +51,16 @@ class Checkpoint:
         except (safetensors.SafetensorError, RuntimeError) as error:
             cause = " ".join(str(error).split())[:300]
             raise BadFileError(f"{folder / WEIGHTS} is damaged or does not fit {CONFIG}: {cause}") from None
+        if broken := [key for key, value in weights.items() if not value.sum(dtype=torch.float32).isfinite()]:
+            raise BadFileError(f"{folder / WEIGHTS} is damaged: {broken[0]} is not finite.")
         try:
             tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         except Exception as error:  # the only class that `tokenizers` raises
             raise BadFileError(f"{folder / TOKENIZER} is not a tokenizer: {error}") from None
+        if tokenizer.get_vocab_size() > config.planner.vocabulary:
+            raise BadFileError(
+                f"{folder / TOKENIZER} has more words than the planner. It is another model's."
+            )
         return cls(config, planner.eval(), tokenizer)
 
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from vlnce_lgk.planner.batch import Panoramas, Texts
 from vlnce_lgk.planner.config import PlannerConfig
-from vlnce_lgk.planner.layers import Attention, Stack, Tokens, feed_forward, norm, projection
+from vlnce_lgk.planner.layers import Attention, Stack, Tokens, feed_forward, layer_norm, norm, projection
 
 
 class TextEncoder(nn.Module):
@@ -16,7 +16,7 @@ class TextEncoder(nn.Module):
         self.words = nn.Embedding(config.vocabulary, config.width)
         self.positions = nn.Embedding(config.text_positions, config.width)
         self.modality = nn.Parameter(torch.zeros(config.width))
-        self.norm, self.dropout = norm(config), nn.Dropout(config.dropout)
+        self.norm, self.dropout = layer_norm(config), nn.Dropout(config.dropout)
         self.layers = Stack(config, config.text_layers, cross=False)
 
     def forward(self, texts: Texts) -> Tokens:

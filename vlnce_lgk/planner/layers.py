@@ -28,6 +28,10 @@ def norm(config: PlannerConfig) -> nn.LayerNorm:
     return nn.LayerNorm(config.width, BERT_EPSILON)
 
 
+def layer_norm(config: PlannerConfig) -> nn.LayerNorm:
+    return nn.LayerNorm(config.width, config.conventions.layer_epsilon)
+
+
 def projection(features: int, config: PlannerConfig) -> nn.Sequential:
     return nn.Sequential(nn.Linear(features, config.width), norm(config))
 
@@ -73,9 +77,9 @@ class Layer(nn.Module):
     def __init__(self, config: PlannerConfig, cross: bool) -> None:
         super().__init__()
         if cross:
-            self.cross_attention, self.cross_norm = Attention(config), norm(config)
-        self.attention, self.attention_norm = Attention(config), norm(config)
-        self.feed_forward, self.output_norm = feed_forward(config), norm(config)
+            self.cross_attention, self.cross_norm = Attention(config), layer_norm(config)
+        self.attention, self.attention_norm = Attention(config), layer_norm(config)
+        self.feed_forward, self.output_norm = feed_forward(config), layer_norm(config)
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, tokens: Tokens, context: Tokens | None = None, bias: Tensor | None = None) -> Tokens:

@@ -1,5 +1,6 @@
 """An instruction as tokens and landmarks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ class Reading:
     landmarks: NDArray[np.float32]
     """(N, L) averages the tokens of each landmark."""
     truncated: bool = False
+    offsets: Sequence[tuple[int, int]] = ()
+    """Each token's span of characters."""
 
 
 def read(text: str, landmarks: list[tuple[int, int]], tokenizer: Tokenizer) -> Reading:
@@ -26,4 +29,4 @@ def read(text: str, landmarks: list[tuple[int, int]], tokenizer: Tokenizer) -> R
     if not len(inside):
         inside = np.eye(len(starts), dtype=bool)
     means = (inside / inside.sum(axis=1, keepdims=True)).astype(np.float32)
-    return Reading(np.array(encoding.ids), means, truncated=bool(encoding.overflowing))
+    return Reading(np.array(encoding.ids), means, bool(encoding.overflowing), encoding.offsets)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vlnce_lgk.geometry import Array, Pose, angle_features, elevation_of, heading_of
-from vlnce_lgk.perception.store import Objects
+from vlnce_lgk.perception.nodes import Objects
 from vlnce_lgk.planner.config import Conventions, PlannerConfig
 from vlnce_lgk.planner.topomap import STOP, TopoMap
 
@@ -152,7 +152,7 @@ def _positions(points: Array, along: Array, hops: Array, pose: Pose, conventions
 
 
 def _local_to_map(topomap: TopoMap, entries: list[int], tokens: int) -> Array:
-    """DUET's conversion. A ghost in sight takes its candidates' mean; the others, the sum of the ways back."""
+    """DUET's conversion. A ghost in sight takes its candidates' mean; others, the sum of the ways back."""
     matrix = np.zeros((topomap.first_ghost + len(topomap.ghosts), 1 + tokens))
     matrix[STOP, STOP] = 1
     back = np.zeros(1 + tokens)

@@ -104,7 +104,7 @@ class TopoMap:
         return [*self.nodes[self._route[1:]], self._target.position]
 
     def fell_short(self, position: Array) -> None:
-        """The walk to a ghost ended at `position` instead. If its last leg failed, it is not offered again."""
+        """The walk to a ghost ended at `position`. If its last leg failed, it is not offered again."""
         passed = int(np.linalg.norm(self.nodes[self._route] - position, axis=1).argmin())
         if self._target and passed == len(self._route) - 1:
             self._unreachable = np.vstack([self._unreachable, self._target.position])
