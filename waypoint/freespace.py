@@ -10,8 +10,9 @@ from functools import lru_cache
 
 import numpy as np
 from numba import njit
+from scipy.ndimage import maximum_filter1d
 
-from waypoint.base import VIEWS, Array, Body, Depth, DepthCamera
+from waypoint.base import VIEWS, Array, Body, Depth, DepthCamera, planar
 
 RAYS = 240
 ANGLES = np.arange(RAYS) * (math.tau / RAYS)
@@ -23,9 +24,10 @@ CELL = 0.05
 _CELLS = round(SIGHT / CELL) + 1
 _MAX_ROWS = 128
 # The floor may rise by one stair within the depth of the shortest tread.
-_RISER, _TREAD = 0.26, 0.2
-# Navmeshes round the body's height up to whole voxels, and float above the floor.
-_HEADROOM = 0.2
+_RISER, _TREAD = 0.26, 0.15
+_HALF_FLIGHT = 0.5
+# Navmeshes round the body's height and the floor's up to whole voxels, and the ceiling's down.
+_VOXEL, _HEADROOM = 0.2, 0.27
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +36,39 @@ class FreeSpace:
 
     reach: Array
     """(RAYS,) distance to the first obstacle, or `SIGHT`."""
+    blind: Array
+    """(RAYS,) the floor nearer than this lies below the camera's view, and so may low obstacles."""
     edge: Array
     """(RAYS,) where the floor drops out of sight: 0 if it is never seen, infinite if it does not drop."""
     floor: Array
     """(RAYS, cells) height of the floor every `CELL` metres, above the floor under the agent."""
+    occupied: np.ndarray
+    """(RAYS, cells) where anything in the body's way is seen, behind the first obstacle too."""
 
     def rises(self, rays: np.ndarray, distances: Array) -> Array:
         """The floor's height at a distance along each of some rays."""
-        return self.floor[rays, np.clip((distances / CELL).astype(int), 0, _CELLS - 1)]
+        return _heights(self.floor, rays, distances)
+
+    @property
+    def brinks(self) -> np.ndarray:
+        """(RAYS,) whether the floor is known to end in a drop."""
+        return (self.edge > 0) & (self.edge < self.reach)
+
+    @property
+    def stairheads(self) -> np.ndarray:
+        """(RAYS,) whether the agent's own level is seen to end in a drop, which may be a staircase."""
+        return (
+            self.brinks & (self.edge > self.blind) & (np.abs(self.rises(np.arange(RAYS), self.limit)) < 0.15)
+        )
+
+    @property
+    def limit(self) -> Array:
+        """(RAYS,) distance to the first obstacle or brink."""
+        return np.where(self.brinks, self.edge, self.reach)
+
+
+def _heights(floor: Array, rays: np.ndarray, distances: Array) -> Array:
+    return floor[rays, np.clip((distances / CELL).astype(int), 0, _CELLS - 1)]
 
 
 class FreeSpaceFinder:
@@ -79,23 +106,44 @@ class FreeSpaceFinder:
         level = lowest[(ranges[:, 0] > 0) & (lowest > -0.28) & (lowest < 0.05)]
         heights -= np.percentile(level, 30) if len(level) else -0.1
 
-        tall = self.body.height + _HEADROOM
-        reach, edge, floor = _follow(ranges, heights, tall, False)
-        # Stairs that begin below the camera's view first show well above the floor, as a bed does. They are
-        # stairs if they go on rising, or if the floor falls away behind the agent, who is then on them.
-        further, _, climbed = _follow(ranges, heights, tall, True)
-        ahead = FreeSpace(further, edge, climbed).rises(
-            np.arange(RAYS), np.minimum(further - 0.3, reach + 0.9)
-        )
-        rising = ahead - heights[:, 0] > 0.3
-        stairs = (further > reach + 0.6) & (rising | np.roll(edge == 0, RAYS // 2))
-        reach[stairs], floor[stairs] = further[stairs], climbed[stairs]
+        tall = math.ceil(self.body.height / _VOXEL) * _VOXEL + _HEADROOM
+        reach, edge, floor = _follow_stairs(ranges, heights, tall, camera.mount_height)
 
         # Whatever is nearer than the camera's range reads 0, as holes do, but it hides the floor.
         if camera.min_depth > self.body.radius:
             hidden = (ranges[:, : ranges.shape[1] // 3] == 0).mean(axis=1) > 0.7
-            reach[hidden], edge[hidden] = 0.8 * camera.min_depth, np.inf
-        return FreeSpace(reach, edge, floor)
+            reach[hidden] = np.maximum(camera.min_depth * _chords(hidden), self.body.radius + 0.05)[hidden]
+            edge[hidden] = np.inf
+        blind = np.where(ranges[:, 0] > 0, ranges[:, 0], SIGHT)
+        return FreeSpace(reach, blind, edge, floor, _occupied(ranges, heights, reach, floor, tall))
+
+
+def _follow_stairs(ranges: Array, heights: Array, tall: float, eye: float) -> tuple[Array, Array, Array]:
+    """Reach, edge and floor, with a guess at what the floor does below the camera's view."""
+    reach, edge, floor = _follow(ranges, heights, tall, eye, False)
+    further, upper_edge, climbed = _follow(ranges, heights, tall, eye, True)
+    rays, first = np.arange(RAYS), heights[:, 0]
+    # Stairs that begin below the view first show well above the floor, as a bed does. They are stairs if they
+    # go on rising, or if the floor falls away behind the agent, who is then near their top.
+    run = np.minimum(np.minimum(further, upper_edge) - 0.2, ranges[:, 0] + 0.9) - ranges[:, 0]
+    gain = _heights(climbed, rays, ranges[:, 0] + run) - first
+    raised = (ranges[:, 0] > 0) & (first > _RISER / 2)
+    rising = raised & (run > 0.4) & (gain > 0.3)
+    landing = raised & (run > 0.4) & np.roll((edge == 0) & (reach > 1.5), RAYS // 2)
+    # The rays beside them meet a wall or the stairs' side too soon to tell.
+    stairs = raised & maximum_filter1d(rising | landing, RAYS // 6, mode="wrap")
+    reach[stairs], edge[stairs], floor[stairs] = further[stairs], upper_edge[stairs], climbed[stairs]
+
+    # From a flight of stairs, a drop to the side is no way down.
+    if rising.sum() > 5:
+        along = ranges[rising, :1] + run[rising, None] * np.linspace(0, 1, 8)
+        points = planar(ANGLES[rising, None], along).reshape(-1, 2)
+        levels = _heights(climbed, rays[rising, None], along).ravel()
+        ahead, left, underfoot = np.linalg.lstsq(np.column_stack([points, np.ones(len(points))]), levels)[0]
+        aside = np.abs(np.sin(ANGLES - math.atan2(left, ahead)))
+        sideways = (edge == 0) & (aside > 0.5) & (underfoot > -0.25)
+        edge[sideways] = _HALF_FLIGHT / aside[sideways]
+    return reach, edge, floor
 
 
 free_space_finder = lru_cache(maxsize=8)(FreeSpaceFinder)
@@ -122,19 +170,27 @@ def _unproject(
 
 
 @njit(cache=True)
-def _follow(ranges: Array, heights: Array, tall: float, climbing: bool) -> tuple[Array, Array, Array]:
-    """The fields of `FreeSpace`. If `climbing`, a ray's first point is floor wherever stairs could reach it."""
+def _follow(
+    ranges: Array, heights: Array, tall: float, eye: float, climbing: bool
+) -> tuple[Array, Array, Array]:
+    """Reach, edge and floor. If `climbing`, a ray's first point is floor wherever stairs could reach it."""
     rays, rows = ranges.shape
     reach, edge, floor = np.full(rays, np.inf), np.full(rays, np.inf), np.zeros((rays, _CELLS))
     for ray in range(rays):
         known, last = 0, 0.0  # The furthest cell whose floor is known, and that floor's height.
+        first = 0
         for row in range(rows):
             r, h = ranges[ray, row], heights[ray, row]
             if r == 0 or r >= reach[ray]:
                 continue
             cell = min(int(r / CELL), _CELLS - 1)
-            rise = h - floor[ray, max(0, min(int((r - _TREAD) / CELL), known))]
-            if rise > _RISER and not (climbing and row == 0 and h < 0.9 * r + 0.1):
+            rise = h - floor[ray, max(first, min(int((r - _TREAD) / CELL), known))]
+            if climbing and row == 0 and _RISER / 2 < h < 0.9 * r + 0.2:
+                first, rise = cell, 0.0
+            if last > eye and r > known * CELL + 0.6 and edge[ray] == np.inf:
+                # Treads above the camera are hidden, so where the risers end, nothing more is known.
+                edge[ray] = known * CELL + _TREAD
+            if rise > _RISER:
                 if h - floor[ray, min(cell, known)] < tall:
                     reach[ray] = r
             elif cell > known:
@@ -153,3 +209,29 @@ def _follow(ranges: Array, heights: Array, tall: float, climbing: bool) -> tuple
             reach[ray] = max(known * CELL, 0.6)
         reach[ray] = min(reach[ray], SIGHT)
     return reach, edge, floor
+
+
+@njit(cache=True)
+def _chords(hidden: np.ndarray) -> Array:
+    """(RAYS,) distances to the flat walls that would cut each run of `hidden` rays out of a unit circle."""
+    distances = np.ones(RAYS)
+    for ray in np.flatnonzero(hidden):
+        left = right = 0
+        while left < RAYS // 3 and hidden[(ray + left + 1) % RAYS]:
+            left += 1
+        while right < RAYS // 3 and hidden[(ray - right - 1) % RAYS]:
+            right += 1
+        half = min(left + right, RAYS // 3) / 2
+        distances[ray] = math.cos(half * ANGLES[1]) / math.cos(max(half - min(left, right), 0) * ANGLES[1])
+    return distances
+
+
+@njit(cache=True)
+def _occupied(ranges: Array, heights: Array, reach: Array, floor: Array, tall: float) -> np.ndarray:
+    occupied = np.zeros(floor.shape, np.bool_)
+    for ray in range(RAYS):
+        level = floor[ray, max(0, int((reach[ray] - _TREAD) / CELL))]
+        for row in range(ranges.shape[1]):
+            if reach[ray] <= ranges[ray, row] < min(reach[ray] + 1.5, SIGHT):
+                occupied[ray, int(ranges[ray, row] / CELL)] |= _RISER < heights[ray, row] - level < tall
+    return occupied

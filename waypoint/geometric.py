@@ -11,7 +11,7 @@ from waypoint.freespace import ANGLES, RAYS, SIGHT, FreeSpace, free_space_finder
 DISTANCES = np.arange(1, 31) * 0.1
 """Candidates are chosen among the places at these distances along each ray."""
 _PLACES = planar(ANGLES[:, None], DISTANCES[None])
-_NEAREST, _USUAL = 0.7, 2.0
+_NEAREST, _THROUGH, _USUAL = 0.7, 1.7, 2.0
 _ROOMY = 0.6
 """More room than this around a place does not make it better."""
 _SAME_WAY = math.radians(50)
@@ -34,7 +34,7 @@ class GeometricPredictor:
         def choose(among: Array) -> None:
             ray, ring = divmod(int(among.argmax()), len(DISTANCES))
             chosen.append((ray, ring))
-            left[_same_way(ray, ring, space.reach, _PLACES)] = -np.inf
+            left[_same_way(ray, ring, space.limit, _PLACES)] = -np.inf
 
         for middle in _passages(space, self.body)[: self.max_candidates - 2]:
             near = scores - 2 * np.linalg.norm(_PLACES - middle, axis=-1)
@@ -52,10 +52,9 @@ class GeometricPredictor:
 
     def _score(self, space: FreeSpace) -> Array:
         radius = self.body.radius
-        room = _room(planar(ANGLES, space.reach), _PLACES)
-        # Stop at a drop that is seen from afar. Only from its brink can stairs be told from a wall's foot.
-        limit = np.minimum(space.reach, np.where(space.edge > 0, space.edge, _USUAL))
-        seen = limit[:, None] > DISTANCES
+        room = _room(_outline(space.limit), _PLACES)
+        # Candidates stop short of a drop that is seen from afar. From its brink, it is taken for stairs.
+        seen = np.where(space.edge == 0, np.minimum(space.reach, _USUAL), space.limit)[:, None] > DISTANCES
         reachable = _flood(seen & ((room > radius + 0.02) | (DISTANCES < 0.25)))
         tightest = np.minimum.accumulate(room[:, 2:], axis=1)
         straight = np.pad(np.minimum(tightest - radius, 0.15), ((0, 0), (2, 0)))
@@ -63,22 +62,40 @@ class GeometricPredictor:
             2 * np.minimum(room - radius, _ROOMY)
             + 2 * straight
             - 0.8 * np.abs(DISTANCES - _USUAL)
-            + 0.15 * (space.reach[:, None] - SIGHT)
+            + 0.15 * (space.limit[:, None] - SIGHT)
         )
         return np.where(reachable & (room > radius + 0.1) & (DISTANCES >= _NEAREST), scores, -np.inf)
 
 
+def _walls(ends: Array) -> np.ndarray:
+    """(RAYS,) whether each ray's end (RAYS, 2) and the next lie on one wall with a third beside them."""
+    steps = np.roll(ends, -1, axis=0) - ends
+    directions = steps / np.linalg.norm(steps, axis=1, keepdims=True)
+    straight = (directions * np.roll(directions, 1, axis=0)).sum(axis=1) > math.cos(math.radians(4))
+    return straight | np.roll(straight, -1)
+
+
+def _outline(limit: Array) -> Array:
+    """Points (N, 2) on what bounds the free space. Rays hit a wall that they graze far apart; that is filled."""
+    ends = planar(ANGLES, limit)
+    grazing = np.flatnonzero(_walls(ends) & (np.abs(np.roll(limit, -1) - limit) > 0.15))
+    filled = np.linspace(ends[grazing], ends[(grazing + 1) % RAYS], 8)
+    return np.vstack([ends, filled.reshape(-1, 2)])
+
+
 def _passages(space: FreeSpace, body: Body) -> list[Array]:
-    """The middles (2,) of the gaps through which the floor leads out of sight, the most promising first.
+    """Points (2,) in the gaps through which the floor leads out of sight, the most promising first.
 
     Where the reach jumps between two rays, the nearer one ends on a corner, such as a door's jamb. The gap
-    runs from there to the closest obstacle on the open side.
+    runs from there to the closest obstacle on the open side. The head of a staircase is a passage too.
     """
-    ends = planar(ANGLES, space.reach)
+    limit = space.limit
+    ends = planar(ANGLES, limit)
+    walls = _walls(ends)
     found = []
     for side in (1, -1):
-        jumps = np.roll(space.reach, -side) - space.reach
-        for corner in np.flatnonzero((jumps > 0.4) & (space.reach < 3.5)):
+        jumps = (np.roll(limit, -side) - limit > 0.4) & ~np.roll(walls, side == -1)
+        for corner in np.flatnonzero(jumps & (limit < 3.5) & ~space.brinks):
             rays = (corner + side * np.arange(1, RAYS // 2 - 10)) % RAYS
             widths = np.linalg.norm(ends[rays] - ends[corner], axis=1)
             closest = widths.argmin()
@@ -86,9 +103,17 @@ def _passages(space: FreeSpace, body: Body) -> list[Array]:
             if width < 2 * body.radius + 0.2:
                 continue
             middle = ends[corner] + (ends[rays[closest]] - ends[corner]) * min(0.5, _WIDEST_DOOR / 2 / width)
-            beyond = space.reach[rays[: closest + 1]].max() - space.reach[corner]
+            beyond = limit[rays[: closest + 1]].max() - limit[corner]
             found.append((min(beyond, 2.0) + 2.0 * (width < _WIDEST_DOOR), middle))
-    return [middle for _, middle in sorted(found, key=lambda gap: -gap[0])]
+    heads = space.stairheads & (limit < 3.5)
+    if heads.sum() > 5:
+        found.append((3.0, ends[heads][limit[heads].argmin()]))
+    # A passage close by is better walked through than stopped in.
+    aims = []
+    for _, middle in sorted(found, key=lambda gap: -gap[0]):
+        through = limit[round(math.atan2(middle[1], middle[0]) / ANGLES[1]) % RAYS] - 0.5
+        aims.append(middle * max(1.0, min(_THROUGH, through) / math.hypot(*middle)))
+    return aims
 
 
 @njit(cache=True, fastmath=True)

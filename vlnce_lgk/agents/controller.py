@@ -7,11 +7,12 @@ from typing import Literal
 import numpy as np
 
 from vlnce_lgk.agents.local_planner import plan_steps
+from vlnce_lgk.agents.obstacle_memory import LEVEL, ObstacleMemory
 from vlnce_lgk.geometry import Array, Pose, forward, heading_of, horizontal_length, wrap
 from vlnce_lgk.sim.base import Action, Observation, Sensing
 from vlnce_lgk.tasks.settings import TaskSettings
 from waypoint.base import VIEWS, Body, DepthCamera
-from waypoint.freespace import ANGLES, RAYS, SIGHT, free_space_finder
+from waypoint.freespace import free_space_finder
 
 ControllerKind = Literal["default", "etpnav", "plain"]
 
@@ -21,7 +22,10 @@ REACHED = 0.5
 _TRYOUT = np.radians([90, 60, 30, -30, -60, -90])
 _MAX_BUMPS = 6
 """Blocked steps on one leg before the default controller gives it up."""
-_SAME_STOREY = 1.0
+_CAUTION, _CAUTION_SLIDING = 12.0, 3.0
+"""How many steps of detour it is worth not to graze an obstacle."""
+_LOOK_AGAIN = 0.7
+"""Metres of stairs between panoramas."""
 
 
 def depth_rig(settings: TaskSettings) -> tuple[DepthCamera, Body]:
@@ -58,8 +62,7 @@ class Controller:
         """Whether the last finished walk ended at its last target."""
         self._actions: Iterator[Action] = iter(())
         self._now: Observation
-        self._seen = np.empty((0, 3))
-        self._bumps = np.empty((0, 3))
+        self._memory = ObstacleMemory()
 
     def start(self, targets: Sequence[Array]) -> None:
         """Begin a walk through points (3,): visited nodes to pass, then the place to go."""
@@ -71,7 +74,8 @@ class Controller:
         self._now = observation
         self.sensing = Sensing.NOTHING
         if self.kind == "default" and observation.depth is not None and len(observation.depth) == VIEWS:
-            self._remember(observation.depth)
+            finder = free_space_finder(*depth_rig(self.settings))
+            self._memory.see(observation.pose, finder(observation.depth))
         return next(self._actions, None)
 
     def _walk(self, targets: list[Array]) -> Iterator[Action]:
@@ -114,45 +118,50 @@ class Controller:
                 return
 
     def _planned_leg(self, target: Array, tolerance: float) -> Iterator[Action]:
-        step, bumps = self.settings.step, 0
-        steps_left = 2 * math.ceil(self._distance(target) / step) + 8
+        step, sliding, bumps = self.settings.step, self.settings.sliding, 0
         route = self._plan(target, tolerance)
-        while route and steps_left and bumps < _MAX_BUMPS:
+        for _ in range(2 * math.ceil(self._distance(target) / step) + 8):
+            if not route or bumps == _MAX_BUMPS:
+                return
             yield from self._face(route.pop(0))
             before = self._now.pose
+            on_stairs = abs(target[1] - before.position[1]) > LEVEL
+            look = on_stairs and not sliding and self._distance(self._memory.viewpoint) > _LOOK_AGAIN - step
+            self.sensing = Sensing.DEPTH if look else Sensing.NOTHING
             yield Action.MOVE_FORWARD
-            steps_left -= 1
-            if not self._now.collided:
-                continue
-            position = self._now.pose.position
+            collided, position = self._now.collided, self._now.pose.position
+            # What is lost of a step points at the obstacle, with sliding or without.
             lost = before.position + step * forward(before.heading) - position
-            if not self.settings.sliding or horizontal_length(lost) > step / 2:
-                # What is lost of a step points at the obstacle, with sliding or without.
+            if collided and (not sliding or horizontal_length(lost) > step / 2):
                 bumps += 1
-                bump = position + self.settings.radius * forward(heading_of(lost))
-                self._bumps = np.vstack([self._bumps, bump])
-                if self._distance(target) <= REACHED:
+                self._memory.bump(position, float(heading_of(lost)))
+                free = sliding or (yield from self._back_off())
+                if not free or self._distance(target) <= REACHED:
                     return
-            route = self._plan(target, tolerance)
+            if collided or look:
+                route = self._plan(target, tolerance)
+
+    def _back_off(self) -> Generator[Action, None, bool]:
+        """Leave the obstacle that stopped the last step, and return whether that worked.
+
+        Without sliding, Habitat stops a body exactly on the navmesh's edge, where rounding can block steps in
+        free directions too. Each blocked step rounds anew, so the controller tries all round, the way back first.
+        """
+        blocked = self._now.pose
+        count = round(math.tau / self.settings.turn)
+        for turns in range(count // 2, count // 2 + count):
+            yield from self._face(blocked.heading + turns * self.settings.turn)
+            yield Action.MOVE_FORWARD
+            if self._distance(blocked.position) > 0.02:
+                return True
+        return False
 
     def _plan(self, target: Array, tolerance: float) -> list[float]:
         """The heading of each step to take."""
         settings, pose = self.settings, self._now.pose
         headings = pose.heading + settings.turn * np.arange(round(math.tau / settings.turn))
-        low, high = sorted([pose.position[1], target[1]])
-
-        def around(points: Array) -> Array:
-            level = (points[:, 1] > low - _SAME_STOREY) & (points[:, 1] < high + _SAME_STOREY)
-            return (points[level] - pose.position)[:, ::2]
-
+        seen, bumps = self._memory.between(pose.position, target)
         goal, moves = (target - pose.position)[::2], forward(headings)[:, ::2]
-        route = plan_steps(
-            goal, around(self._seen), around(self._bumps), moves, settings.step, settings.radius, tolerance
-        )
+        caution = _CAUTION_SLIDING if settings.sliding else _CAUTION
+        route = plan_steps(goal, seen, bumps, moves, settings.step, settings.radius, caution, tolerance)
         return headings[route].tolist()
-
-    def _remember(self, depth: np.ndarray) -> None:
-        space, pose = free_space_finder(*depth_rig(self.settings))(depth), self._now.pose
-        points = pose.position + space.reach[:, None] * forward(pose.heading + ANGLES)
-        points[:, 1] += space.rises(np.arange(RAYS), space.reach - 0.2)
-        self._seen = np.vstack([self._seen[-2 * RAYS :], points[space.reach < SIGHT]])

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from vlnce_lgk.agents.controller import REACHED, ControllerKind
 from vlnce_lgk.agents.policy import Choice, Policy, Question
 from vlnce_lgk.agents.rollout import Walk
 from vlnce_lgk.errors import MissingDataError
@@ -19,6 +20,8 @@ from vlnce_lgk.tasks.settings import TaskSettings
 
 STOP_DISTANCE = 1.5
 SUBGOAL_DISTANCE = 3.0
+DETOUR, BLOCKED = 0.7, 2.0
+"""A ghost whose route is `DETOUR` metres longer than a straight line counts as `BLOCKED` metres further off."""
 
 
 class Teacher(Policy, ABC):
@@ -36,13 +39,16 @@ def _cheapest_ghost(topomap: TopoMap, costs: Array) -> int:
 
 
 class GoalTeacher(Teacher):
-    """ETPNav's `spl` teacher: the ghost nearest the goal, judged where a straight walk to it would end."""
+    """ETPNav's `spl` teacher: the ghost nearest the goal, judged where the walk to it would end.
 
-    def __init__(self, episode: Episode, navmesh: NavMesh, settings: TaskSettings) -> None:
+    That walk is straight, as in ETPNav, unless the controller makes `detours`.
+    """
+
+    def __init__(self, episode: Episode, navmesh: NavMesh, settings: TaskSettings, detours: bool) -> None:
         if episode.goal is None:
             raise MissingDataError(f"Episode {episode.id} has no goal, which the teacher needs.")
-        self.goal, self.navmesh, self.settings = episode.goal, navmesh, settings
-        self._ends: dict[Ghost, Array] = {}
+        self.goal, self.navmesh, self.settings, self.detours = episode.goal, navmesh, settings, detours
+        self._ends: dict[Ghost, tuple[Array, float]] = {}
 
     def answer(self, question: Question) -> Choice:
         topomap, position = question.topomap, question.sighting.pose.position
@@ -53,25 +59,32 @@ class GoalTeacher(Teacher):
         for ghost in topomap.ghosts:
             if ghost.observers[-1] == topomap.current:
                 self._ends[ghost] = self._walk(position, ghost.position)
-        ends = np.array([self._ends[ghost] for ghost in topomap.ghosts])
-        return Choice(_cheapest_ghost(topomap, self.navmesh.geodesics(ends, subgoal)), -distance)
+        ends, penalties = zip(*(self._ends[ghost] for ghost in topomap.ghosts), strict=True)
+        costs = self.navmesh.geodesics(np.array(ends), subgoal) + penalties
+        return Choice(_cheapest_ghost(topomap, costs), -distance)
 
     def subgoal(self, position: Array) -> Array:
         return self.goal
 
-    def _walk(self, position: Array, target: Array) -> Array:
+    def _walk(self, position: Array, target: Array) -> tuple[Array, float]:
+        """Where a walk ends, and the metres that are held against it for ending in an obstacle."""
         length = float(horizontal_length(target - position))
+        if self.detours:
+            end = self.navmesh.snap(target)
+            around = self.navmesh.geodesic(position, end) - np.linalg.norm(end - position)
+            if horizontal_length(end - target) < REACHED and around < DETOUR:
+                return end, 0.0
         stride = (target - position) * (1, 0, 1) * self.settings.step / max(length, 1e-9)
         for _ in range(math.floor(length / self.settings.step)):
             position = self.navmesh.step(position, position + stride, self.settings.sliding)
-        return position
+        return position, BLOCKED if self.detours else 0.0
 
 
 class PathTeacher(GoalTeacher):
     """ETPNav's `ndtw` teacher, for routes that are not shortest paths: it heads for a subgoal on the route."""
 
-    def __init__(self, episode: Episode, navmesh: NavMesh, settings: TaskSettings) -> None:
-        super().__init__(episode, navmesh, settings)
+    def __init__(self, episode: Episode, navmesh: NavMesh, settings: TaskSettings, detours: bool) -> None:
+        super().__init__(episode, navmesh, settings, detours)
         if episode.locations is None:
             raise MissingDataError(f"Episode {episode.id} has no gt path, which the teacher needs.")
         self.locations, self.progress = episode.locations, 0
@@ -85,12 +98,12 @@ class PathTeacher(GoalTeacher):
         return self.goal if self.progress == len(self.locations) - 1 else self.locations[self.progress]
 
 
-def continuous_teacher(walk: Walk) -> Teacher:
+def continuous_teacher(walk: Walk, controller: ControllerKind = "default") -> Teacher:
     """R2R-CE's routes are shortest paths; RxR-CE's need not be."""
     simulator = walk.simulator
     simulator.load(walk.episode.scene)
     kind = PathTeacher if simulator.settings.task == "rxr-ce" else GoalTeacher
-    return kind(walk.episode, simulator.navmesh, simulator.settings)
+    return kind(walk.episode, simulator.navmesh, simulator.settings, controller == "default")
 
 
 class GraphTeacher(Teacher):
