@@ -6,7 +6,8 @@ The walkable cells are Habitat's. They are cut into other polygons, so paths dif
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vlnce_lgk.errors import BadFileError
+from vlnce_lgk.errors import BadFileError, UserError
+from vlnce_lgk.navmesh.compiled import Floats, Ints
 from vlnce_lgk.navmesh.format import (
     DETAIL,
     MAX_CORNERS,
@@ -21,8 +22,8 @@ from vlnce_lgk.navmesh.format import (
 )
 from vlnce_lgk.navmesh.ground import walkable_ground
 from vlnce_lgk.navmesh.mesh import NavMesh
-from vlnce_lgk.navmesh.outlines import triangulate
-from vlnce_lgk.navmesh.voxels import Floats, Ints, voxelise
+from vlnce_lgk.navmesh.outlines import TOO_INTRICATE, triangulate
+from vlnce_lgk.navmesh.voxels import voxelise
 
 Ring = list[int]
 
@@ -32,6 +33,11 @@ def bake(vertices: ArrayLike, faces: ArrayLike, height: float, radius: float) ->
 
     Only faces whose front (counter-clockwise) side is up can be stood on.
     """
+    # A body under three levels tall, or one without width, would let sheets of ground overlap.
+    if not (0.5 <= height <= 10 and 0.01 <= radius <= 2):
+        raise UserError(
+            f"A body must be 0.5 to 10 m tall and 0.01 to 2 m in radius, not {height} and {radius}."
+        )
     settings = Settings(height=height, radius=radius)
     points = np.array(vertices, np.float32, order="C").reshape(-1, 3)
     spans = voxelise(points, np.array(faces, np.int64, order="C").reshape(-1, 3), settings)
@@ -81,12 +87,10 @@ def _convex_polygons(corners: Ints, triangles: Ints) -> list[tuple[Ring, list[Ri
 
 def _tile(corners: Ints, shapes: list[tuple[Ring, list[Ring]]], origin: Floats, settings: Settings) -> Tile:
     if len(shapes) > MAX_POLYGONS or len(corners) > MAX_VERTICES:
-        raise BadFileError(
-            f"The navmesh needs more than its format's {MAX_POLYGONS:,} polygons or {MAX_VERTICES:,} vertices. "
-            "Split the scene."
-        )
+        raise BadFileError(TOO_INTRICATE)
     owner = {edge: index + 1 for index, (ring, _) in enumerate(shapes) for edge in _edges(ring)}
-    polygons, details, triangles = [], [], []  # type: tuple[list[tuple], list[tuple], list[tuple]]
+    polygons, details = [], []
+    triangles: list[tuple[Ring, int]] = []
     for ring, parts in shapes:
         rim, unused = _edges(ring), [0] * (MAX_CORNERS - len(ring))
         polygons.append(

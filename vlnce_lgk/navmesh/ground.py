@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vlnce_lgk.navmesh.compiled import Ints
 from vlnce_lgk.navmesh.format import Settings
 from vlnce_lgk.navmesh.mesh import components
-from vlnce_lgk.navmesh.voxels import Ints, Spans
+from vlnce_lgk.navmesh.voxels import Spans
 
 SIDES = np.array([(-1, 0), (0, 1), (1, 0), (0, -1)])
 """The (x, z) offsets of a cell's neighbours, going round it."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 from vlnce_lgk.errors import BadFileError, MissingDataError
 from vlnce_lgk.files import atomic, cache_folder, file_hash
+from vlnce_lgk.navmesh.format import read
 from vlnce_lgk.navmesh.mesh import NavMesh
 
 Baker = Callable[[Path, float, float, Path], None]
@@ -53,12 +54,15 @@ def navmesh_for(
 
 def navmesh_beside(scene: Path, height: float, radius: float) -> NavMesh | None:
     """The first file that fits the body, of `NAME.navmesh` and those named like `NAME.rxr.navmesh`."""
-    longer = [other.stem for other in scene.parent.glob(f"*{scene.suffix}") if other.stem > scene.stem]
+    # In one folder with `house_2.glb`, `house_2.navmesh` is not a navmesh of `house.glb`.
+    longer = [
+        other.stem for other in scene.parent.glob(f"*{scene.suffix}") if len(other.stem) > len(scene.stem)
+    ]
     for path in sorted(scene.parent.glob("*.navmesh"), key=lambda path: (len(path.name), path.name)):
         if _named_after(path, scene.stem) and not any(_named_after(path, stem) for stem in longer):
-            navmesh = NavMesh.load(path)
-            if navmesh.settings.fit(height, radius):
-                return navmesh
+            tile = read(path)
+            if tile.settings.fit(height, radius):
+                return NavMesh(tile)
     return None
 
 

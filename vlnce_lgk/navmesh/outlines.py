@@ -9,10 +9,13 @@ from collections import defaultdict
 import numpy as np
 import shapely
 
-from vlnce_lgk.navmesh.format import Settings
+from vlnce_lgk.errors import BadFileError
+from vlnce_lgk.navmesh.compiled import Ints
+from vlnce_lgk.navmesh.format import MAX_POLYGONS, Settings
 from vlnce_lgk.navmesh.ground import Ground
 from vlnce_lgk.navmesh.mesh import components
-from vlnce_lgk.navmesh.voxels import Ints
+
+TOO_INTRICATE = f"The floor needs more than the {MAX_POLYGONS:,} polygons of a navmesh. Split the scene."
 
 _WALL = -1
 _SEAM_TOLERANCE = 6
@@ -26,6 +29,8 @@ _SIDE_ENDS = np.array([[(0, 0), (0, 1)], [(0, 1), (1, 1)], [(1, 1), (1, 0)], [(1
 def triangulate(ground: Ground, stride: int, settings: Settings) -> tuple[Ints, Ints]:
     """Vertices (V, 3) in cells and levels, and triangles (T, 3) that face up and share them."""
     sheets = _sheets(ground)
+    if sheets.max() >= MAX_POLYGONS:
+        raise BadFileError(TOO_INTRICATE)
     beyond = np.append(sheets, _WALL)[ground.neighbours]
     sides, cells = np.nonzero(beyond != sheets)
     owners, others = sheets[cells], beyond[sides, cells]

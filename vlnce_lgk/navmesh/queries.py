@@ -8,14 +8,13 @@ one file because Numba's cache does not notice a change in another.
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from vlnce_lgk.navmesh.compiled import Floats, Ints, entry, inner
 from vlnce_lgk.navmesh.format import MAX_CORNERS
 
 Point = tuple[Any, Any, Any]
 Records = NDArray[Any]
-Floats = NDArray[np.float32]
 
 WALL, DISABLED = -1, -2
 POLYGON = np.dtype(
@@ -30,6 +29,10 @@ POLYGON = np.dtype(
 )
 TRIANGLE = np.dtype([("corners", "f4", (3, 3)), ("rim", "u1", 3), ("drawn", "u1", 3)], align=True)
 FRAME = np.dtype([("bounds", "f4", (2, 3)), ("boxes_per_metre", "f4"), ("climb", "f4")])
+VISIT = np.dtype(
+    [("door", "f4", (1, 3)), ("cost", "f4"), ("estimate", "f4"), ("parent", "i4"), ("state", "i4")]
+)
+_UNSEEN, _OPEN, _CLOSED = range(3)
 
 # Habitat calls a goal unreachable when its search outgrows these.
 MAX_SEARCHED, MAX_CORRIDOR = 2048, 256
@@ -40,44 +43,40 @@ _MILLIMETRE, _NUDGE, _OPTIMISM = np.float32([1e-3, 1e-4, 0.999])
 _REACH, _NEAR_REACH, _VERTICAL_REACH = np.float32([2, 0.3, 4])
 _NOWHERE = (np.float32(np.nan),) * 3
 
-_entry = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
-# Wrappers for Python callers would take a large share of the time to compile.
-_inner = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
-
-@_inner
+@inner
 def _at(points: Floats, row: int) -> Point:
     return points[row, 0], points[row, 1], points[row, 2]
 
 
-@_inner
+@inner
 def _put(points: Floats, row: int, p: Point) -> None:
     points[row, 0], points[row, 1], points[row, 2] = p
 
 
-@_inner
+@inner
 def _mix(a: Point, b: Point, t: Any) -> Point:
     return a[0] + (b[0] - a[0]) * t, a[1] + (b[1] - a[1]) * t, a[2] + (b[2] - a[2]) * t
 
 
-@_inner
+@inner
 def _squared(a: Point, b: Point) -> Any:
     x, y, z = b[0] - a[0], b[1] - a[1], b[2] - a[2]
     return x * x + y * y + z * z
 
 
-@_inner
+@inner
 def _coincide(a: Point, b: Point) -> bool:
     return _squared(a, b) < 2.0**-28
 
 
-@_inner
+@inner
 def _turn(a: Point, b: Point, c: Point) -> Any:
     """Twice the signed area of a triangle seen from above."""
     return (c[0] - a[0]) * (b[2] - a[2]) - (b[0] - a[0]) * (c[2] - a[2])
 
 
-@_inner
+@inner
 def _onto_segment(p: Point, a: Point, b: Point) -> tuple[Any, Point]:
     """The squared distance from above between a point and a segment, and the closest point."""
     x, z = b[0] - a[0], b[2] - a[2]
@@ -88,7 +87,7 @@ def _onto_segment(p: Point, a: Point, b: Point) -> tuple[Any, Point]:
     return _squared(closest, (p[0], closest[1], p[2])), closest
 
 
-@_inner
+@inner
 def _covers(polygon: Any, p: Point) -> bool:
     inside = False
     for edge in range(polygon.count):
@@ -98,7 +97,7 @@ def _covers(polygon: Any, p: Point) -> bool:
     return inside
 
 
-@_inner
+@inner
 def _onto_surface(polygon: Any, triangles: Records, p: Point, covered: bool) -> Point:
     """The point of a polygon's triangles under `p` if it covers `p`, else the closest of their rim."""
     if covered:
@@ -122,7 +121,7 @@ def _onto_surface(polygon: Any, triangles: Records, p: Point, covered: bool) -> 
     return (p[0], best[1], p[2]) if covered else best
 
 
-@_inner
+@inner
 def _box_range(frame: Any, axis: int, centre: Any, reach: Any) -> tuple[int, int]:
     """An interval in the search tree's units, rounded outward."""
     low, high = frame.bounds[0, axis], frame.bounds[1, axis]
@@ -135,7 +134,7 @@ def _box_range(frame: Any, axis: int, centre: Any, reach: Any) -> tuple[int, int
     return int(scale * (first - low)) & 0xFFFE, (int(scale * (last - low) + _ONE) & 0xFFFF) | 1
 
 
-@_inner
+@inner
 def _nearest(
     polygons: Records, triangles: Records, nodes: Records, frame: Any, p: Point
 ) -> tuple[int, Point]:
@@ -169,7 +168,7 @@ def _nearest(
     return found, best
 
 
-@_inner
+@inner
 def _portal(polygon: Any, neighbour: int) -> tuple[Point, Point]:
     """The left and right ends of the edge that leads to a neighbour."""
     edge = 0
@@ -178,7 +177,7 @@ def _portal(polygon: Any, neighbour: int) -> tuple[Point, Point]:
     return _at(polygon.corners, edge), _at(polygon.corners, edge + 1)
 
 
-@_inner
+@inner
 def _clamp(polygon: Any, p: Point) -> Point:
     """The point itself if the polygon covers it, else the closest point of the outline."""
     least, best = _INF, p
@@ -190,15 +189,9 @@ def _clamp(polygon: Any, p: Point) -> Point:
     return best
 
 
-VISIT = np.dtype(
-    [("entry", "f4", (1, 3)), ("cost", "f4"), ("estimate", "f4"), ("parent", "i4"), ("state", "i4")]
-)
-_UNSEEN, _OPEN, _CLOSED = range(3)
-
-
-@_inner
+@inner
 def _search(
-    polygons: Records, visits: Records, queue: Records, first: int, start: Point, last: int, end: Point
+    polygons: Records, visits: Records, queue: Ints, first: int, start: Point, last: int, end: Point
 ) -> int:
     """A* between the midpoints of edges. Leaves the corridor in `queue`, last polygon first: its length.
 
@@ -207,7 +200,7 @@ def _search(
     for index in range(len(visits)):
         visits[index].state = _UNSEEN
     visit = visits[first]
-    _put(visit.entry, np.intp(0), start)
+    _put(visit.door, np.intp(0), start)
     visit.cost, visit.estimate, visit.parent = _ZERO, np.sqrt(_squared(start, end)) * _OPTIMISM, -1
     visit.state, queue[0], waiting, seen = _OPEN, first, 1, 1
     current = first
@@ -234,11 +227,11 @@ def _search(
                     return 0
                 a, b = _at(polygon.corners, edge), _at(polygon.corners, edge + 1)
                 middle = (a[0] + b[0]) * _HALF, (a[1] + b[1]) * _HALF, (a[2] + b[2]) * _HALF
-                _put(visit.entry, np.intp(0), middle)
+                _put(visit.door, np.intp(0), middle)
                 visit.estimate = _INF
-            entry = _at(visit.entry, np.intp(0))
-            cost = here.cost + np.sqrt(_squared(_at(here.entry, np.intp(0)), entry))
-            estimate = cost + np.sqrt(_squared(entry, end)) * (_ONE if neighbour == last else _OPTIMISM)
+            door = _at(visit.door, np.intp(0))
+            cost = here.cost + np.sqrt(_squared(_at(here.door, np.intp(0)), door))
+            estimate = cost + np.sqrt(_squared(door, end)) * (_ONE if neighbour == last else _OPTIMISM)
             if estimate < visit.estimate:
                 visit.cost, visit.estimate, visit.parent = cost, estimate, current
                 if visit.state != _OPEN:
@@ -253,10 +246,8 @@ def _search(
     return 0
 
 
-@_inner
-def _pull_string(
-    polygons: Records, corridor: Records, size: int, start: Point, end: Point, path: Floats
-) -> int:
+@inner
+def _pull_string(polygons: Records, corridor: Ints, size: int, start: Point, end: Point, path: Floats) -> int:
     """The funnel algorithm. Writes the shortest line through a corridor to `path`: its number of points."""
     apex, end = _clamp(polygons[corridor[size - 1]], start), _clamp(polygons[corridor[0]], end)
     left = right = apex
@@ -293,28 +284,28 @@ def _pull_string(
     return count + 1 if at < 0 else 0
 
 
-@_inner
+@inner
 def _alike(a: Any, b: Any) -> bool:
     """Habitat's fuzzy equality of coordinates."""
     return abs(a - b) < 1e-5 or abs(a - b) < 1e-5 * (abs(a) + abs(b))
 
 
-@_entry
+@entry
 def locate(polygons: Records, triangles: Records, nodes: Records, frame: Records, point: Floats) -> Any:
     """The polygon (-1 if none) and the place on it of `point` (1, 3)."""
     return _nearest(polygons, triangles, nodes, frame[0], _at(point, np.intp(0)))
 
 
-@_entry
+@entry
 def route(
     polygons: Records,
     triangles: Records,
     nodes: Records,
     frame: Records,
     visits: Records,
-    queue: Records,
+    queue: Ints,
     points: Floats,
-    lengths: Records,
+    lengths: NDArray[np.float64],
     path: Floats,
 ) -> int:
     """Fill `lengths` (N,) from each of `points` (N + 1, 3) to the last of them.
@@ -342,8 +333,8 @@ def route(
     return count
 
 
-@_inner
-def _slide(polygons: Records, queue: Records, first: int, start: Point, target: Point) -> tuple[int, Point]:
+@inner
+def _slide(polygons: Records, queue: Ints, first: int, start: Point, target: Point) -> tuple[int, Point]:
     """Spread over the polygons near the move, to the target or else the wall closest to it.
 
     `queue` gets pairs of a polygon and its parent's slot. Returns the final slot (-1 if none) and point.
@@ -373,9 +364,9 @@ def _slide(polygons: Records, queue: Records, first: int, start: Point, target: 
     return found, best
 
 
-@_inner
+@inner
 def _stop_at_wall(
-    polygons: Records, queue: Records, slot: int, start: Point, target: Point, end: Point
+    polygons: Records, queue: Ints, slot: int, start: Point, target: Point, end: Point
 ) -> Point:
     """Where the straight move crosses a wall of the polygons slid through, nearest the target; else `end`."""
     least = _INF
@@ -386,15 +377,10 @@ def _stop_at_wall(
             a, b = _at(polygon.corners, edge), _at(polygon.corners, edge + 1)
             wall_x, wall_z, off_x, off_z = b[0] - a[0], b[2] - a[2], a[0] - start[0], a[2] - start[2]
             cross = wall_x * z - wall_z * x
-            along_wall, along_move = (
-                (x * off_z - z * off_x) / cross,
-                (wall_x * off_z - wall_z * off_x) / cross,
-            )
-            if (
-                polygon.across[edge] == WALL
-                and abs(cross) >= 1e-6
-                and 0 <= along_wall <= 1 >= along_move >= 0
-            ):
+            if polygon.across[edge] != WALL or abs(cross) < 1e-6:
+                continue
+            along_wall = (x * off_z - z * off_x) / cross
+            if 0 <= along_wall <= 1 and 0 <= (wall_x * off_z - wall_z * off_x) / cross <= 1:
                 hit = _mix(a, b, along_wall)
                 gap = _squared(hit, (target[0], hit[1], target[2]))
                 if gap <= least:
@@ -403,13 +389,13 @@ def _stop_at_wall(
     return end
 
 
-@_entry
+@entry
 def step(
     polygons: Records,
     triangles: Records,
     nodes: Records,
     frame: Records,
-    queue: Records,
+    queue: Ints,
     move: Floats,
     sliding: bool,
 ) -> Point:

@@ -5,21 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from vlnce_lgk.errors import BadFileError
+from vlnce_lgk.navmesh.compiled import Floats, Ints, entry, inner
 from vlnce_lgk.navmesh.format import MAX_COORDINATE, Settings
 
 MAX_COLUMNS = 25_000_000
 MAX_LEVELS = 8191
-MAX_SPANS = 40_000_000
-
-Floats = NDArray[np.float32]
-Ints = NDArray[Any]
+MAX_SPANS = 25_000_000
 
 _BOTTOM, _TOP, _GENTLE, _NEXT = range(4)
-_inner = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +44,8 @@ def voxelise(vertices: Floats, faces: Ints, settings: Settings) -> Spans:
     width, depth = (max(1, int(side / cell + 0.5)) for side in size[::2])
     if width * depth > MAX_COLUMNS or size[1] / level >= MAX_LEVELS:
         raise BadFileError(
-            f"The mesh measures {size[0]:.0f} x {size[2]:.0f} m and is {size[1]:.0f} m high, past the limit for "
-            f"baking of {MAX_COLUMNS * cell**2:,.0f} square metres and {MAX_LEVELS * level:.0f} m. "
+            f"The mesh measures {size[0]:.0f} x {size[2]:.0f} m and is {size[1]:.0f} m high, past the limit "
+            f"for baking of {MAX_COLUMNS * cell**2:,.0f} square metres and {MAX_LEVELS * level:.0f} m. "
             "Check that its unit is the metre."
         )
 
@@ -75,7 +71,7 @@ def voxelise(vertices: Floats, faces: Ints, settings: Settings) -> Spans:
     return Spans(origin, width + 1, columns[order], bottoms, tops, gentle > 0)
 
 
-@_inner
+@inner
 def _cut(shapes: Floats, whole: int, count: int, piece: int, axis: int, limit: Any) -> tuple[int, int]:
     """Cut what lies below `limit` off polygon `whole` into `piece`; the rest goes to `whole ^ 1`.
 
@@ -104,7 +100,7 @@ def _cut(shapes: Floats, whole: int, count: int, piece: int, axis: int, limit: A
     return below, above
 
 
-@_inner
+@inner
 def _extent(shapes: Floats, shape: int, count: int, axis: int) -> tuple[Any, Any]:
     low = high = shapes[shape, 0, axis]
     for corner in range(1, count):
@@ -113,7 +109,17 @@ def _extent(shapes: Floats, shape: int, count: int, axis: int) -> tuple[Any, Any
     return low, high
 
 
-@_inner
+@inner
+def _upness(shapes: Floats) -> Any:
+    """The upward part of the unit normal of the triangle in the first shape; NaN if it has no area."""
+    x, y, z = shapes[0, 0, 0], shapes[0, 0, 1], shapes[0, 0, 2]
+    ux, uy, uz = shapes[0, 1, 0] - x, shapes[0, 1, 1] - y, shapes[0, 1, 2] - z
+    vx, vy, vz = shapes[0, 2, 0] - x, shapes[0, 2, 1] - y, shapes[0, 2, 2] - z
+    nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+    return ny / math.sqrt(nx * nx + ny * ny + nz * nz)
+
+
+@inner
 def _insert(pool: Ints, used: int, head: int, bottom: int, top: int, gentle: int) -> tuple[int, int]:
     """Add a span to a column's list, fused with those that it touches. Returns the new head and pool size."""
     pool[0, _NEXT], before, slot = head, 0, used
@@ -130,7 +136,7 @@ def _insert(pool: Ints, used: int, head: int, bottom: int, top: int, gentle: int
     return pool[0, _NEXT], used + (slot == used)
 
 
-@njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
+@entry
 def _rasterise(
     vertices: Floats,
     faces: Ints,
@@ -144,6 +150,7 @@ def _rasterise(
 ) -> int:
     """Slice each triangle into rows and each row into cells. Returns how much of `pool` is used.
 
+    `heads` starts each column's list in `pool`, where slot 0 is none. `shapes` is room for four polygons.
     It is float32 because walls often lie exactly between cells, where rounding picks Habitat's side.
     """
     across, up, along = np.intp(0), np.intp(1), np.intp(2)
@@ -153,18 +160,7 @@ def _rasterise(
         for corner in range(3):
             for k in range(3):
                 shapes[0, corner, k] = vertices[faces[face, corner], k]
-        ux, uy, uz = (
-            shapes[0, 1, 0] - shapes[0, 0, 0],
-            shapes[0, 1, 1] - shapes[0, 0, 1],
-            shapes[0, 1, 2] - shapes[0, 0, 2],
-        )
-        vx, vy, vz = (
-            shapes[0, 2, 0] - shapes[0, 0, 0],
-            shapes[0, 2, 1] - shapes[0, 0, 1],
-            shapes[0, 2, 2] - shapes[0, 0, 2],
-        )
-        nx, ny, nz = uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
-        gentle = np.intp(ny > flat * math.sqrt(nx * nx + ny * ny + nz * nz))
+        gentle = np.intp(_upness(shapes) > flat)
 
         triangle, left = np.intp(0), np.intp(3)
         near, far = _extent(shapes, triangle, left, along)

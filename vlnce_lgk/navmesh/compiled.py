@@ -1,0 +1,19 @@
+"""How this package compiles with Numba, so that a fresh install waits as little as it can.
+
+Numba compiles a function again for each literal integer passed to it, which `np.intp(0)` avoids.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[Any]
+
+entry = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
+"""For what Python calls."""
+
+inner = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+"""For what only compiled code may call: it has no wrapper for Python, and is cached with its callers."""
