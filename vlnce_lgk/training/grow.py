@@ -39,7 +39,7 @@ def grow(parent: Checkpoint, target: AgentConfig) -> Checkpoint:
     if seen_with and perception.clip != seen_with.clip:
         raise MismatchError(f"The checkpoint sees through {seen_with.clip}, not {perception.clip}.")
     knowledge = open_knowledge(perception)
-    facts = knowledge.vectors(np.linspace(0, len(knowledge) - 1, _FACT_SAMPLE).astype(np.int64))
+    facts = knowledge.vectors(np.linspace(0, knowledge.facts - 1, _FACT_SAMPLE).astype(np.int64))
 
     planner = Planner(
         replace(

@@ -28,9 +28,12 @@ DUET = AgentConfig(
         view_features=768,
         kgl=False,
         kgda="off",
-        conventions=Conventions(30.0, 1.0, own_bearing_is_north=True, snap_camera=True),
+        conventions=Conventions(
+            distance_unit=30.0, pair_distance_unit=1.0, own_bearing_is_north=True, snap_camera=True
+        ),
     ),
     MapConfig(front_only=False, remember_approach=False),
+    graphs_only=True,
 )
 PRETRAINED_ETPNAV = AgentConfig(
     PlannerConfig(
@@ -39,10 +42,12 @@ PRETRAINED_ETPNAV = AgentConfig(
         boxes=False,
         kgl=False,
         kgda="off",
-        conventions=Conventions(30.0, 30.0, own_bearing_is_north=True, level_candidates=True),
+        conventions=Conventions(
+            distance_unit=30.0, pair_distance_unit=30.0, own_bearing_is_north=True, level_candidates=True
+        ),
     ),
     MapConfig(merge_radius=0.5, front_only=True, remember_approach=False),
-    PerceptionConfig(VIT_B32),
+    perception=PerceptionConfig(VIT_B32),
     max_tokens=80,
 )
 ETPNAV = replace(
@@ -86,6 +91,7 @@ def _config(source: Source, pretrained: bool) -> AgentConfig:
         planner = replace(planner, view_features=features, grounding=source.has("og_head."))
     if TOKENIZERS[vocabulary] == XLM_R:
         config = replace(config, languages=("en", "hi", "te"), max_tokens=200)
+        planner = replace(planner, conventions=replace(planner.conventions, layer_epsilon=1e-5))
     return replace(config, planner=planner)
 
 
