@@ -15,14 +15,16 @@ from vlnce_lgk.errors import UserError
 from vlnce_lgk.geometry import Pose, forward
 from vlnce_lgk.scene import Part, Texture, Up, join, load_parts, reading
 from vlnce_lgk.sim import culling, egl
-from vlnce_lgk.sim.culling import FAR, NEAR, Floats, Horizon, Ints, Sightings
+from vlnce_lgk.sim.clusters import Floats, Ints, cluster
+from vlnce_lgk.sim.culling import FAR, NEAR, Horizon, Sightings
 from vlnce_lgk.tasks.settings import Camera
 
 MAX_IMAGE_SIDE = 4096
 
-_FIRST_ROUND = 64
-"""Clusters for each view in the first round of depth. Each later round may draw four times as many."""
+_FIRST_ROUND = 2048
+"""Faces for each view in the first round of depth. Each later round may draw four times as many."""
 _DECODERS = 4
+_DEPTH_BUFFER = -1
 
 _VERTEX = f"""
 uniform mat4x3 view;
@@ -46,7 +48,6 @@ in vec3 fragment_tint;
 out vec4 colour;
 void main() { colour = vec4(%s, 1.0); }
 """
-_NEARNESS = "vec3(gl_FragCoord.w)"
 _COLOUR = {
     (False, False): "vec3(1.0)",
     (False, True): "fragment_tint",
@@ -64,6 +65,13 @@ class _Brush(NamedTuple):
     array: moderngl.VertexArray
     texture: moderngl.Texture | None = None
 
+    def draw(self, view: bytes, first: int, last: int) -> None:
+        """Draw a range of the index buffer."""
+        if self.texture is not None:
+            self.texture.use()
+        self.array.program["view"].write(view)  # type: ignore[union-attr]
+        self.array.render(vertices=last - first, first=first)
+
 
 class Renderer:
     """One scene. Each camera stands `mount_height` above its pose's position, pitched up by its `tilt`.
@@ -77,21 +85,22 @@ class Renderer:
         kinds = [(part.texture, part.tints is not None) for part in self._parts]
         self._materials = {kind: index for index, kind in enumerate(dict.fromkeys(kinds))}
         materials = np.repeat([self._materials[kind] for kind in kinds], [len(p.faces) for p in self._parts])
-        self._clusters = culling.cluster(*join(self._parts), materials)
+        vertices, faces = join(self._parts)
+        self._clusters = cluster(vertices, faces, materials)
         self._owned = ExitStack()
         self._brushes: list[_Brush] = []
-        self._sheets: dict[tuple[int, int, str], moderngl.Framebuffer] = {}
+        self._sheets: dict[tuple[int, int, bool], tuple[moderngl.Framebuffer, NDArray[np.uint32]]] = {}
         with egl.current() as gl:
             self._indices = self._own(gl.buffer(reserve=12, dynamic=True))
-            self._attributes = {"position": (self._own(gl.buffer(self._clusters.vertices)), "3f")}
-            self._depth_brush = _Brush(self._array(gl, _NEARNESS))
+            self._attributes = {"position": (self._own(gl.buffer(vertices)), "3f")}
+            self._depth_brush = _Brush(self._array(gl, _COLOUR[False, False]))
 
     def depth(self, poses: Sequence[Pose], camera: Camera) -> Floats:
         """(V, H, W) metres along the view's axis, unclipped, and 0 where nothing is hit."""
         depth = _images(len(poses), camera.width, camera.height)
         with egl.current() as gl:
             for batch in _batches(len(poses), camera.height):
-                self._draw_depth(gl, _views(poses[batch], camera), depth[batch])
+                self._draw_depth(gl, view_matrices(poses[batch], camera), depth[batch])
         return depth
 
     def rgbd(
@@ -103,7 +112,7 @@ class Renderer:
         with egl.current() as gl:
             self._brushes = self._brushes or self._make_brushes(gl)
             for batch in _batches(len(poses), max(camera.height, depth.shape[1])):
-                views = _views(poses[batch], camera)
+                views = view_matrices(poses[batch], camera)
                 self._draw_colour(gl, views, *self._draw_depth(gl, views, depth[batch]), rgb[batch])
         return rgb, depth
 
@@ -120,20 +129,21 @@ class Renderer:
     def _draw_depth(self, gl: moderngl.Context, views: Floats, depth: Floats) -> tuple[Sightings, Horizon]:
         """Fill `depth` in rounds. What looms largest goes first, and hides most of the rest."""
         count, height, width = depth.shape
-        sheet = self._blank_sheet(gl, width, count * height, "f4")
-        horizon = Horizon.open(count, width, height)
-        nearness = np.empty_like(depth)
+        sheet, pixels = self._blank_sheet(gl, width, count * height, coloured=False)
+        horizon = Horizon.clear(count, width, height)
         everything = culling.sight(self._clusters, views)
         waiting, budget = everything, _FIRST_ROUND * count
+        sizes = np.diff(self._clusters.starts)
         while True:
-            left, right, bottom, top, _ = waiting.bounds.T
+            left, right, bottom, top = waiting.bounds.T[:4]
             order = np.argsort((left - right) * (top - bottom))
             # A round costs a read of the whole sheet, so a short last one is not worth having.
-            cut = budget if len(order) > 2 * budget else len(order)
+            total = np.cumsum(sizes[waiting.clusters[order]])
+            cut = np.searchsorted(total, budget) if (total > 2 * budget).any() else len(order)
             now, waiting = waiting.take(order[:cut]), waiting.take(order[cut:])
             self._draw(sheet, views, now, horizon, [self._depth_brush], np.zeros_like(now.views))
-            sheet.read_into(nearness, components=1, dtype="f4")
-            culling.resolve(nearness, horizon.tiles, depth)
+            sheet.read_into(pixels, attachment=_DEPTH_BUFFER, dtype="u4")
+            culling.resolve(pixels.reshape(depth.shape), horizon.tiles, depth)
             waiting, budget = horizon.unhidden(waiting), 4 * budget
             if not len(waiting.views):
                 return everything, horizon
@@ -142,14 +152,12 @@ class Renderer:
         self, gl: moderngl.Context, views: Floats, seen: Sightings, horizon: Horizon, rgb: NDArray[np.uint8]
     ) -> None:
         count, height, width, _ = rgb.shape
-        sheet = self._blank_sheet(gl, width, count * height, "f1")
+        sheet, pixels = self._blank_sheet(gl, width, count * height, coloured=True)
         seen = horizon.unhidden(seen)
-        seen = seen.take(np.argsort(seen.bounds[:, 4]))
+        seen = seen.take(np.argsort(seen.bounds[:, 5]))
         self._draw(sheet, views, seen, horizon, self._brushes, self._clusters.materials[seen.clusters])
-        rgba = np.empty((count, height, width, 4), np.uint8)
-        sheet.read_into(rgba, components=4)
-        for channel in range(3):
-            rgb[..., channel] = rgba[:, ::-1, :, channel]
+        sheet.read_into(pixels, components=3)
+        rgb[:] = np.ndarray(rgb.shape, np.uint8, pixels)[:, ::-1]
 
     def _draw(
         self,
@@ -174,22 +182,23 @@ class Renderer:
         matrices = [view.T.tobytes() for view in views]
         for call, first, last in zip(calls.tolist(), edges, edges[1:], strict=False):
             if last > first:
-                (array, texture), view = brushes[call // len(views)], call % len(views)
-                if texture is not None:
-                    texture.use()
+                brush, view = divmod(call, len(views))
                 sheet.viewport = (0, view * height, width, height)
-                array.program["view"].write(matrices[view])  # type: ignore[union-attr]
-                array.render(vertices=last - first, first=first)
+                brushes[brush].draw(matrices[view], first, last)
 
-    def _blank_sheet(self, gl: moderngl.Context, width: int, height: int, dtype: str) -> moderngl.Framebuffer:
-        if (width, height, dtype) not in self._sheets:
-            colour = self._own(gl.renderbuffer((width, height), 4 if dtype == "f1" else 1, dtype=dtype))
-            depth = self._own(gl.depth_renderbuffer((width, height)))
-            self._sheets[width, height, dtype] = self._own(gl.framebuffer(colour, depth))
-        sheet = self._sheets[width, height, dtype]
+    def _blank_sheet(
+        self, gl: moderngl.Context, width: int, height: int, coloured: bool
+    ) -> tuple[moderngl.Framebuffer, NDArray[np.uint32]]:
+        """A cleared framebuffer, and the memory to read it into."""
+        key = width, height, coloured
+        if key not in self._sheets:
+            colours = [self._own(gl.renderbuffer((width, height)))] if coloured else []
+            made = gl.framebuffer(colours, self._own(gl.depth_renderbuffer((width, height))))
+            self._sheets[key] = self._own(made), np.empty((height, width), np.uint32)
+        sheet, pixels = self._sheets[key]
         sheet.use()
         sheet.clear()
-        return sheet
+        return sheet, pixels
 
     def _make_brushes(self, gl: moderngl.Context) -> list[_Brush]:
         for name, field, width in (("uv", "uvs", 2), ("tint", "tints", 3)):
@@ -246,7 +255,7 @@ def _batches(count: int, height: int) -> list[slice]:
     return [slice(first, first + size) for first in range(0, count, size)]
 
 
-def _views(poses: Sequence[Pose], camera: Camera) -> Floats:
+def view_matrices(poses: Sequence[Pose], camera: Camera) -> Floats:
     """The (V, 3, 4) matrices that `culling` describes."""
     headings, tilts = np.array([(pose.heading, pose.tilt) for pose in poses]).T
     eyes = np.array([pose.position for pose in poses]) + np.array([0, camera.mount_height, 0])
