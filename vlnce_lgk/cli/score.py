@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vlnce_lgk.evaluation.config import ScoreConfig
+from vlnce_lgk.evaluation.split_config import ScoreConfig
 
 
 @dataclass(frozen=True, kw_only=True)

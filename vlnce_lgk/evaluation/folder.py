@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from vlnce_lgk.errors import BadFileError, MismatchError, MissingDataError
+from vlnce_lgk.errors import BadFileError, MismatchError, MissingDataError, UserError
 from vlnce_lgk.files import atomic, read_bytes, read_json, write_json
 from vlnce_lgk.tasks.metrics import METRICS
 from vlnce_lgk.tasks.records import some
@@ -76,7 +76,7 @@ class RunFolder:
             leftover.unlink()
         (self.path / "metrics.json").unlink(missing_ok=True)
         write_json(self.path / "run.json", record, indent=2)
-        rows = [row for row in rows if self._trace_file(row["episode_id"]).is_file()]
+        rows = [row for row in rows if self._has_trace(row["episode_id"])]
         self.rewrite(rows)
         return rows
 
@@ -91,6 +91,13 @@ class RunFolder:
     def rewrite(self, rows: Iterable[Row]) -> None:
         with atomic(self.path / "episodes.jsonl") as partial:
             partial.write_text("".join(map(_line, rows)), encoding="utf-8")
+
+    def _has_trace(self, episode_id: str) -> bool:
+        """A power cut can leave a line whose trace never reached the disk."""
+        try:
+            return bool(self.trace(episode_id))
+        except UserError:
+            return False
 
     def _trace_file(self, episode_id: str) -> Path:
         return self.path / "trajectories" / f"{quote(episode_id, safe='')}.json.gz"

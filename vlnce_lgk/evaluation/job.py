@@ -41,7 +41,7 @@ class Job:
     def player(self) -> Player:
         config = self.config
         return Player(
-            load_team(config.agent, config.task, self.protocol, config.options),
+            load_team(config.agent, config.task, self.protocol, config.runtime),
             config.data,
             self.episodes,
             sim=config.sim,
@@ -54,7 +54,7 @@ class Job:
 
     def record(self, player: Player) -> dict[str, Any]:
         """All that the results depend on."""
-        config, options = self.config, self.config.options
+        config, options = self.config, self.config.runtime
         agent = player.team.describe()
         facts = {"checkpoint_hash": None, "device": "cpu", "precision": None}
         facts = {name: agent.pop(name, default) for name, default in facts.items()}

@@ -5,9 +5,9 @@ from itertools import groupby
 from typing import Any
 
 from vlnce_lgk.errors import BadFileError, MissingDataError
-from vlnce_lgk.evaluation.config import ScoreConfig
 from vlnce_lgk.evaluation.folder import Row, RunFolder
 from vlnce_lgk.evaluation.judge import GraphJudge, judge_walk, make_row
+from vlnce_lgk.evaluation.split_config import ScoreConfig
 from vlnce_lgk.evaluation.summary import describe_data, describe_invocation, finish
 from vlnce_lgk.files import exclusive, file_hash
 from vlnce_lgk.progress import track

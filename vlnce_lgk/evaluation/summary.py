@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from vlnce_lgk import __version__
-from vlnce_lgk.evaluation.config import SplitConfig
 from vlnce_lgk.evaluation.folder import Row, RunFolder
 from vlnce_lgk.evaluation.intervals import metric_interval
+from vlnce_lgk.evaluation.split_config import SplitConfig
 from vlnce_lgk.files import write_json
 from vlnce_lgk.tasks.dataset import AnyEpisode, Dataset, fingerprint
 from vlnce_lgk.tasks.metrics import means

@@ -110,11 +110,8 @@ def read_submission(file: Path, dataset: Dataset[Any]) -> dict[str, AnyTrajector
             entries = [entry for entry in entries if entry[0] not in spare]
     else:
         data = read_bytes(file)
-        try:
-            in_lines = dataset.task == "rxr-ce" and b'"instruction_id"' in data
-            entries = _read_lines(file, data, dataset) if in_lines else _read_states(file, data)
-        except (ValueError, RecursionError) as error:
-            raise BadFileError(f"{file} is not whole, valid JSON: {error}.") from None
+        in_lines = dataset.task == "rxr-ce" and b'"instruction_id"' in data
+        entries = _read_lines(file, data, dataset) if in_lines else _read_states(file, data)
     counts = Counter(id for id, _ in entries)
     if repeated := [id for id, count in counts.items() if count > 1]:
         raise BadFileError(f"{file} has repeated episodes: {some(repeated)}. Keep one trajectory for each.")
@@ -124,6 +121,13 @@ def read_submission(file: Path, dataset: Dataset[Any]) -> dict[str, AnyTrajector
             "Check --task and --split."
         )
     return dict(entries)
+
+
+def _decode(data: bytes, place: str, **options: Any) -> Any:
+    try:
+        return json.loads(data, **options)
+    except (ValueError, RecursionError) as error:
+        raise BadFileError(f"{place} is not whole, valid JSON: {error}.") from None
 
 
 def _read_states(file: Path, data: bytes) -> list[tuple[str, AnyTrajectory]]:
@@ -136,7 +140,7 @@ def _read_states(file: Path, data: bytes) -> list[tuple[str, AnyTrajectory]]:
         return dict(pairs)
 
     layout = dict[Id, Annotated[list[_State], Field(min_length=1)]]
-    content = json.loads(data, object_pairs_hook=remember)
+    content = _decode(data, str(file), object_pairs_hook=remember)
     walks = parse(file, content, layout, "a submission, of episode ids with their lists of states")
     entries: list[tuple[str, AnyTrajectory]] = []
     for key, _ in outermost:
@@ -151,7 +155,8 @@ def _read_states(file: Path, data: bytes) -> list[tuple[str, AnyTrajectory]]:
 
 
 def _read_lines(file: Path, data: bytes, dataset: Dataset[Episode]) -> list[tuple[str, AnyTrajectory]]:
-    content = [json.loads(line) for line in data.splitlines() if line.strip()]
+    lines = enumerate(data.splitlines(), 1)
+    content = [_decode(line, f"{file}, line {number}") for number, line in lines if line.strip()]
     ids = {episode.instruction_id: episode.id for episode in dataset.episodes}
     return [
         (
