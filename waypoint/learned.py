@@ -46,9 +46,7 @@ class LearnedPredictor:
     @torch.inference_mode()
     def _run(self, depth: Depth) -> tuple[Array, np.ndarray]:
         network = self.network.eval()
-        features = network.encoder(
-            torch.tensor(depth, dtype=torch.float32, device=network.project.weight.device)
-        )
+        features = network.encoder(torch.tensor(depth, dtype=torch.float32, device=network.device))
         logits = network.heatmap(features[None])[0]
         return logits.double().cpu().numpy(), features.mean((2, 3)).float().cpu().numpy()
 

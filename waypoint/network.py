@@ -71,11 +71,13 @@ class DepthEncoder(nn.Module):
             self.stages.append(stage)
         self.compression = _convolution(inputs, config.features, 3, 1, 1)
 
+    def resample(self, views: Tensor) -> Tensor:
+        """Views (N, H, W) at the size that the encoder reads. Depths are never blended across an edge."""
+        return functional.interpolate(views[:, None], (self.size, self.size), mode="nearest-exact")[:, 0]
+
     def forward(self, depth: Tensor) -> Tensor:
         """Normalised depth (..., H, W) to maps (..., features, image_size / 64, image_size / 64)."""
-        x = depth.reshape(-1, 1, *depth.shape[-2:])
-        if x.shape[-2:] != (self.size, self.size):
-            x = functional.interpolate(x, (self.size, self.size), mode="nearest-exact")
+        x = self.resample(depth.flatten(0, -3))[:, None]
         x = functional.max_pool2d(self.stem(functional.avg_pool2d(x, 2)).relu_(), 3, 2, 1)
         return self.compression(self.stages(x)).relu_().unflatten(0, depth.shape[:-2])
 
@@ -92,6 +94,10 @@ class WaypointNetwork(nn.Module):
         self.head = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), nn.Linear(width, ROWS // VIEWS * COLUMNS)
         )
+
+    @property
+    def device(self) -> torch.device:
+        return self.project.weight.device
 
     def _layer(self) -> nn.TransformerEncoderLayer:
         c = self.config

@@ -24,6 +24,9 @@ _MAX_BUMPS = 6
 """Blocked steps on one leg before the default controller gives it up."""
 _CAUTION, _CAUTION_SLIDING = 12.0, 3.0
 """How many steps of detour it is worth not to graze an obstacle."""
+_OTHER_STOREY = 2.0
+_ASTRAY = 0.9
+"""A leg that ends up this far above or below both its ends has taken stairs by mistake."""
 _LOOK_AGAIN = 0.7
 """Metres of stairs between panoramas."""
 
@@ -84,7 +87,14 @@ class Controller:
                 yield from self._planned_leg(target, 0.15 if number == len(targets) else 0.4)
             else:
                 yield from self._straight_leg(target)
-        self.reached = not targets or self._distance(targets[-1]) <= REACHED
+            if self.kind == "default" and not self._near(target, 2 * REACHED):
+                return
+        self.reached = not targets or self._near(targets[-1], REACHED)
+
+    def _near(self, target: Array, metres: float) -> bool:
+        return (
+            self._distance(target) <= metres and abs(target[1] - self._now.pose.position[1]) < _OTHER_STOREY
+        )
 
     def _distance(self, target: Array) -> float:
         return float(horizontal_length(target - self._now.pose.position))
@@ -119,9 +129,11 @@ class Controller:
 
     def _planned_leg(self, target: Array, tolerance: float) -> Iterator[Action]:
         step, sliding, bumps = self.settings.step, self.settings.sliding, 0
+        low, high = sorted([self._now.pose.position[1], target[1]])
         route = self._plan(target, tolerance)
         for _ in range(2 * math.ceil(self._distance(target) / step) + 8):
-            if not route or bumps == _MAX_BUMPS:
+            astray = not low - _ASTRAY < self._now.pose.position[1] < high + _ASTRAY
+            if not route or astray or bumps == _MAX_BUMPS:
                 return
             yield from self._face(route.pop(0))
             before = self._now.pose

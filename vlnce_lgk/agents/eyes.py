@@ -18,6 +18,17 @@ from waypoint.geometric import GeometricPredictor
 
 if TYPE_CHECKING:  # agents without a network do not load PyTorch
     from vlnce_lgk.perception.panorama import Perception
+    from waypoint.learned import LearnedPredictor
+
+
+def load_learned(folder: Path, device: str = "cpu") -> "LearnedPredictor":
+    from vlnce_lgk.hardware import pick_device
+    from waypoint.learned import LearnedPredictor
+
+    try:
+        return LearnedPredictor.load(folder, pick_device(device))
+    except ValueError as error:
+        raise BadFileError(f"{error} `vlnce-lgk waypoint train` and `vlnce-lgk import` write one.") from None
 
 
 def load_predictor(settings: TaskSettings, folder: Path | None = None, device: str = "auto") -> Predictor:
@@ -25,13 +36,7 @@ def load_predictor(settings: TaskSettings, folder: Path | None = None, device: s
     camera, body = depth_rig(settings)
     if folder is None:
         return GeometricPredictor(camera, body)
-    from vlnce_lgk.hardware import pick_device
-    from waypoint.learned import LearnedPredictor
-
-    try:
-        predictor = LearnedPredictor.load(folder, pick_device(device))
-    except ValueError as error:
-        raise BadFileError(f"{error} `vlnce-lgk waypoint train` and `vlnce-lgk import` write one.") from None
+    predictor = load_learned(folder, device)
     if abs(predictor.camera.hfov - camera.hfov) > math.radians(1):
         raise MismatchError(
             f"The waypoint predictor in {folder} is for {math.degrees(predictor.camera.hfov):.0f} degree "

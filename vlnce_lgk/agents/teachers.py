@@ -20,7 +20,7 @@ from vlnce_lgk.tasks.settings import TaskSettings
 
 STOP_DISTANCE = 1.5
 SUBGOAL_DISTANCE = 3.0
-DETOUR, BLOCKED = 0.7, 2.0
+DETOUR, BLOCKED = 0.5, 2.0
 """A ghost whose route is `DETOUR` metres longer than a straight line counts as `BLOCKED` metres further off."""
 
 
