@@ -115,18 +115,22 @@ def _sight_cues(survey: Survey, room: int, nodes: list[int], rivals: frozenset[i
     return cues
 
 
-def _leg(survey: Survey, room: int, nodes: list[int], heading: float) -> Leg:
+def _leg(survey: Survey, room: int, nodes: list[int], heading: float, arrival: float) -> Leg:
+    """Turns are told from `heading`, but must not mislead someone who takes them from `arrival`."""
     passes = [passed for edge in itertools.pairwise(nodes) for passed in survey.passed[edge]]
     angle = survey.bearing(nodes[0], survey.positions[nodes[-1]], heading)
     if nodes[-1] not in survey.doorways[room] or survey.kind(room) == STAIRS:
         return Leg(room, nodes, passes, cues={"turn": Cue([turn_name(angle)])})
     rivals = frozenset(survey.doorways[room]) - {nodes[0], nodes[-1]}
     bearings = {rival: survey.bearing(nodes[0], survey.positions[rival], heading) for rival in rivals}
+    misread = wrap(arrival - heading)
     same_way = frozenset(
         rival
         for rival, bearing in bearings.items()
         # "Turn left" also fits a door that lies slightly left.
-        if turn_name(bearing).endswith(turn_name(angle)) or abs(wrap(bearing - angle)) < _CLEAR_ANGLE
+        if turn_name(bearing).endswith(turn_name(angle))
+        or abs(wrap(bearing - angle)) < _CLEAR_ANGLE
+        or abs(wrap(bearing - angle - misread)) < abs(misread) + _CLEAR_ANGLE / 2
     )
     cues = _sight_cues(survey, room, nodes, rivals)
     cues["turn"] = Cue([turn_name(angle)], same_way)
@@ -140,7 +144,11 @@ def legs_of(survey: Survey, path: list[int], heading: float) -> list[Leg] | None
     """A route's legs, or None if one of its doorways cannot be told from another."""
     legs: list[Leg] = []
     for room, nodes in survey.stretches(path):
-        leg = _leg(survey, room, nodes, _through(survey, nodes[0], room) if legs else heading)
+        arrival = heading
+        if legs:
+            heading = _through(survey, nodes[0], room)
+            arrival = survey.bearing(legs[-1].nodes[-2], survey.positions[nodes[0]], 0)
+        leg = _leg(survey, room, nodes, heading, arrival)
         if leg.rivals.intersection(*(cue.fits for cue in leg.cues.values())):
             return None
         legs.append(leg)

@@ -17,8 +17,8 @@ _CONTENTS = {
     "living room": "sofa!, television, coffee table, armchair, fireplace?, sofa?, piano?, bookshelf?, "
     "armchair?, floor lamp, potted plant?, side table?, rug, painting",
     "dining room": "dining table!, dresser?, fireplace?, side table?, vase, potted plant?, painting, clock?",
-    "kitchen": "kitchen counter!, stove!, refrigerator!, kitchen counter, kitchen island?, stool, stool?, "
-    "trash can, clock?",
+    "kitchen": "kitchen counter!, stove!, refrigerator!, kitchen counter, kitchen island?, "
+    "stool, stool?, trash can, clock?",
     "bedroom": "bed!, nightstand, wardrobe, dresser?, armchair?, floor lamp?, rug?, mirror?, painting?",
     "bathroom": "bathtub!, toilet!, sink!, shower, towel, towel?, trash can?, laundry basket?, potted plant?",
     "office": "desk!, desk, bookshelf, filing cabinet, bookshelf?, filing cabinet?, aquarium?, floor lamp?, "

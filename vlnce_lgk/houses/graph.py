@@ -74,7 +74,7 @@ def _scatter(rng: Rng, clearance: Array, places: Array, fixed: Array) -> Array:
 
 
 def _fill_room(rng: Rng, clearance: Array, area: Array, fixed: Array) -> tuple[Array, NDArray[np.bool_]]:
-    """The points (N, 2) of the best connected of a few graphs that start with `fixed`, and its edges (N, N)."""
+    """Points (N, 2), starting with `fixed`, and edges (N, N): the richest of a few connected graphs."""
     axes = [np.arange(low + 0.5, high - 0.5, 0.15) for low, high in area.T]
     places = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     places = places[clearance[tuple(_cells(places).T)] >= _NODE_CLEARANCE]

@@ -1,5 +1,6 @@
 """Writes a split of generated houses into a data root, in the official layout."""
 
+import shutil
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -107,6 +108,8 @@ def generate(root: Path, split: str, count: int, seed: int, routes: int, tasks: 
         )
     with exclusive(root):
         write_json(marker, {"format": 1, "generator": "vlnce-lgk houses"})
+        for abandoned in root.glob("scene_datasets/mp3d/.partial-*"):
+            shutil.rmtree(abandoned)
         records = _Split(root, split, tasks)
         for index in track(range(count), f"Houses for {split}", count):
             survey = _survey(root, scan_name(split, seed, index))

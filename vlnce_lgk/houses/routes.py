@@ -16,8 +16,21 @@ from vlnce_lgk.tasks.settings import TaskSettings
 SHORTEST, LONGEST = 5.0, 20.0
 """Metres: the least from start to goal on the navmesh, and the most along the route."""
 
-_DOORWAY_WEIGHT = 0.12
+_DOORWAY_WEIGHT = 0.09
+_STAIRS_WEIGHT = 3
+"""Few pairs of nodes on different storeys are near enough to each other."""
+_SLACK = 1.25
+"""The most by which the graph may lengthen the navmesh's shortest way."""
 _ARRIVED = 0.3
+
+
+def _is_direct(survey: Survey, navmesh: NavMesh, path: list[int]) -> bool:
+    """Whether the navmesh's shortest way takes the same doorways, so that teachers agree with the words."""
+    corners = navmesh.path(survey.positions[path[0]], survey.positions[path[-1]])
+    assert corners is not None
+    way = np.linspace(corners[:-1], corners[1:], 16).reshape(-1, 3)
+    doorways = survey.positions[[nodes[0] for _, nodes in survey.stretches(path)]]
+    return bool((np.linalg.norm(way - doorways[:, None], axis=-1).min(1) < 1.1).all())
 
 
 def shortest_routes(survey: Survey, navmesh: NavMesh, rng: Random, goals: list[int]) -> Iterator[list[int]]:
@@ -29,12 +42,16 @@ def shortest_routes(survey: Survey, navmesh: NavMesh, rng: Random, goals: list[i
         weight = _DOORWAY_WEIGHT if len(nodes[goal].rooms) == 2 else 1 / sharing
         geodesics = navmesh.geodesics(survey.positions[starts], survey.positions[goal])
         for start, geodesic in zip(starts, geodesics, strict=True):
-            if geodesic >= SHORTEST and survey.graph.distances[start, goal] <= LONGEST:
+            if geodesic >= SHORTEST and survey.graph.distances[start, goal] <= min(
+                LONGEST, _SLACK * geodesic
+            ):
                 pairs.append((start, goal))
-                weights.append(weight)
+                climbs = abs(survey.positions[goal, 1] - survey.positions[start, 1]) > 1
+                weights.append(weight * (_STAIRS_WEIGHT if climbs else 1))
     while True:
         for index in np.argsort([rng.expovariate(weight) for weight in weights]):
-            yield survey.graph.path(*pairs[index])
+            if _is_direct(survey, navmesh, path := survey.graph.path(*pairs[index])):
+                yield path
 
 
 def detour(survey: Survey, rng: Random, path: list[int]) -> list[int]:

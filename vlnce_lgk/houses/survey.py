@@ -77,17 +77,18 @@ class Survey:
         own = self.house.furniture[piece]
         rivals = [self.house.furniture[other] for other in others if other != piece]
         material = own.material if own.material in _SPOKEN_MATERIALS else ""
-        # Leaving out the colour or the material in two ways each keeps long phrases rare.
-        choices = [(own.colour, ""), (own.colour, ""), ("", ""), ("", material), (own.colour, material)]
+        # Repeats make the short phrases the usual ones.
+        choices = [*[(own.colour,)] * 4, *[()] * 3, *[(own.shape,)] * 2, (material,)]
+        choices += [(own.shape, own.colour), (own.colour, material)]
         names = []
         for noun in KINDS[own.kind].names:
             alike = [
                 rival for rival in rivals if any(name.endswith(noun) for name in KINDS[rival.kind].names)
             ]
-            for shape, (colour, stuff) in itertools.product(("", own.shape), choices):
-                words = [word for word in (shape, colour, stuff) if word]
+            for choice in choices:
+                words = [word for word in choice if word]
                 fits_another = any({*words} <= {rival.shape, rival.colour, rival.material} for rival in alike)
-                if not fits_another and len(words) < 3:
+                if not fits_another:
                     names.append(" ".join([*words, noun]))
         return names
 

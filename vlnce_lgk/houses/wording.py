@@ -97,7 +97,7 @@ class _Speaker:
             if side == "over":
                 clauses.append(f"(walk|go) (over|across) the {name}")
             elif self.rng.random() < (0.75 if self.wordy else 0.3):
-                clauses.append(f"({_GO} past|pass|keep|{_GO} on with) the {name} on your {side}")
+                clauses.append(f"({_GO} past|pass|keep|walk by) the {name} on your {side}")
             else:
                 clauses.append(f"({_GO} past|{_GO} past|pass|walk by) the {name}")
         return clauses
@@ -107,7 +107,8 @@ class _Speaker:
             return f"({_GO} (down|along)|follow) the {self.room(leg.room)}"
         return f"({_GO} (through|through|across)|cross) the {self.room(leg.room)}"
 
-    def doorway(self, leg: Leg, cues: set[CueName], first: bool, last: bool) -> str:
+    def doorway(self, leg: Leg, cues: set[CueName], leaving: float, last: bool) -> str:
+        """The way out of a leg's room; `leaving` is the chance of naming the room that is left."""
         beyond = self.survey.beyond(leg.nodes[-1], leg.room)
         if self.survey.kind(beyond) == STAIRS:
             end = "top" if self.survey.house.rooms[leg.room].storey else "(bottom|foot)"
@@ -128,13 +129,13 @@ class _Speaker:
             )
             return f"{_STOP} (in|at) {entrance} {target}"
         if last:
-            return f"{_STOP} (in|at) {door}"
+            return f"{_STOP} (in|at) {door if pointed else 'the doorway'}"
         if pointed:
             return f"(go through|walk through|take) {door}" + (f" into {target}" if named else "")
         if not named:
-            return f"({leave}|(go|walk) through {door})"
-        if self.rng.random() < (0.5 if first else 0.1):
-            return f"{leave} (into|and enter|and go into) {target}"
+            return leave if self.rng.random() < leaving else f"(go|walk) through {door}"
+        if self.rng.random() < leaving:
+            return f"({leave} and (enter|go into)|(exit|walk out of) the {self.room(leg.room)} into) {target}"
         return f"(enter|{_GO} into|{_GO} into|go through {door} into) {target}"
 
     def leg(self, leg: Leg, first: bool, last: bool) -> list[str]:
@@ -149,13 +150,15 @@ class _Speaker:
         cues = choose_cues(rng, leg, first or rng.random() < chance)
         marks = survey.stopping_marks(leg.nodes[-1]) if inside else survey.beside(leg.nodes[-1], leg.room)
         clauses = self.passing(leg, marks if inside or "beside" in cues else [])
+        leaving = 0.5 if first else 0.12
         far = survey.graph.distances[leg.nodes[0], leg.nodes[-1]] > 3.5
         if far and not clauses and ("count" in cues or rng.random() < 0.4):
             clauses.append(self.crossing(leg))
+            leaving = 0
         if "turn" in cues:
             clauses.insert(0, _turn(leg.hall_turn if "count" in cues else leg.cues["turn"].words[0], first))
         if not inside:
-            return [*clauses, self.doorway(leg, cues, first, last)]
+            return [*clauses, self.doorway(leg, cues, leaving, last)]
         mark = f"the {self.piece(marks[0] if rng.random() < 0.75 else marks[-1])}"
         endings = f"{_STOP} {_NEAR} {mark}|" * 3 + f"(stop|wait) (when|once) you (reach|get to) {mark}"
         return [*clauses, f"({endings}|(walk|go) (up to|over to|to) {mark} and (stop|wait) (there|))"]
@@ -169,13 +172,19 @@ class _Speaker:
                 if not joins:
                     groups.append([])
                 groups[-1].append(_settle(self.rng, clause))
-        text = []
+        text: list[str] = []
         for index, (*others, final) in enumerate(groups):
-            joint = "(, then|, and then)" if " and " in final else "( and| and| and| and|, then|, and then)"
+            joint = (
+                "(, then|, and then)"
+                if " and " in " ".join([*others[-1:], final])
+                else "( and| and| and| and|, then|, and then)"
+            )
             body = f"{', '.join(others)}{joint} {final}" if others else final
             lead = (
                 ("(now|now,|from here,|next,|then|)" if self.wordy else "(then|next,||||||)") if index else ""
             )
+            if index and text[-1].startswith(("Then", "Next")):
+                lead = ""
             text.append(_sentence(self.rng, f"{lead} {body}"))
         return " ".join(text)
 

@@ -123,7 +123,7 @@ def bathtub(m: Model, look: Look) -> None:
     _tap(m, 0, 0.04, 0.62, 0.2)
 
 
-@kind("sink, bathroom sink", TIMBER, plain=True)
+@kind("sink, washbasin", TIMBER, plain=True)
 def sink(m: Model, look: Look) -> None:
     cupboard(m, look.main, 0.44, 0.5, (0, 0.76), 2, 1)
     m.box(finish("white", "marble"), 0.46, (0, 0.53), (0.76, 0.8))
