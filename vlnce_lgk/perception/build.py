@@ -52,10 +52,10 @@ def build(facts: Sequence[str], keys: Sequence[str] | None, clip: Clip, out: Pat
             f"The facts have {len(distinct)} distinct sets of nouns, and matching needs {FACTS_PER_REGION}. "
             'Give more phrases, in English, such as "round table".'
         )
-    _encode(distinct, clip, work / "keys.npy", "Encoding keys")
-    _encode(facts, clip, work / "facts.npy", "Encoding facts")
+    _encode(distinct, clip, work / "keys.npy", "<f4", "Encoding keys")
+    _encode(facts, clip, work / "facts.npy", "<f2", "Encoding facts")
 
-    key_vectors = torch.from_numpy(np.load(work / "keys.npy")).float()
+    key_vectors = torch.from_numpy(np.load(work / "keys.npy"))
     key_ids = {key: index for index, key in enumerate(distinct)}
     owners = np.array([key_ids.get(key, -1) for key in keys])
     members = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
@@ -63,7 +63,7 @@ def build(facts: Sequence[str], keys: Sequence[str] | None, clip: Clip, out: Pat
     arrays = {
         "text": np.frombuffer(b"".join(strings), np.uint8),
         "text_starts": np.cumsum([0, *map(len, strings)], dtype=np.int64),
-        "key_vectors": key_vectors.sub_(key_vectors.mean(0)).bfloat16().view(torch.int16).numpy(),
+        "key_vectors": key_vectors.sub_(key_vectors.mean(0)).half().numpy(),
         "members": members.astype(np.int32),
         "member_starts": np.searchsorted(owners[members], np.arange(len(distinct) + 1)),
     }
@@ -100,14 +100,14 @@ def noun_keys(facts: Sequence[str], work: Path) -> list[str]:
     return keys
 
 
-def _encode(texts: Sequence[str], clip: Clip, path: Path, description: str) -> None:
-    """Append unit float16 vectors to an .npy file, after the whole chunks that it already has."""
+def _encode(texts: Sequence[str], clip: Clip, path: Path, dtype: str, description: str) -> None:
+    """Append unit vectors to an .npy file, after the whole chunks that it already has."""
     path.touch()
     with path.open("r+b") as file:
-        header = {"descr": "<f2", "fortran_order": False, "shape": (len(texts), clip.width)}
+        header = {"descr": dtype, "fortran_order": False, "shape": (len(texts), clip.width)}
         np.lib.format.write_array_header_1_0(file, header)
         file.flush()
-        row_bytes = 2 * clip.width
+        row_bytes = np.dtype(dtype).itemsize * clip.width
         rows = (path.stat().st_size - file.tell()) // row_bytes
         if rows == len(texts):
             return
@@ -116,6 +116,6 @@ def _encode(texts: Sequence[str], clip: Clip, path: Path, description: str) -> N
         starts = range(0, len(texts), _CHUNK)
         for start in track(starts[done:], description, len(starts), done):
             vectors = torch.from_numpy(clip.encode_text(texts[start : start + _CHUNK]))
-            file.write(functional.normalize(vectors).half().numpy().tobytes())
+            file.write(functional.normalize(vectors).numpy().astype(dtype).tobytes())
             file.flush()
             os.fsync(file.fileno())

@@ -4,6 +4,7 @@ OpenCLIP's own model would take seconds to import and initialise, pad every phra
 a last layer of which one token is read. The tests hold this one to its outputs.
 """
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,11 @@ WEIGHTS = "open_clip_model.safetensors"
 
 REGION_LAYERS = 3
 """`one-pass` region tokens join for this many last layers."""
+REGION_SELF_WEIGHT = math.exp(-1)
+"""How much a region token attends to itself, against a whole patch with the same logit."""
+REGION_CONTRAST = 0.5
+"""How much of the view's direction is taken from a region's. Every patch has seen the whole view, which
+would otherwise match the room in place of the things in it."""
 
 _TOKENS_AT_ONCE = {"cpu": 1300}
 """A CPU is fastest while a batch's activations stay in its cache."""
@@ -82,7 +88,11 @@ class Clip:
                     mask, read = self._region_mask, 1 + len(REGIONS)
                 x = layer(x, mask, slice(read if layer is layers[-1] else None))
             vectors.append(after(x.float()) @ projection)
-        return torch.cat(vectors).roll(1, dims=1) if regions else torch.cat(vectors)[:, 0]
+        parts, whole = torch.cat(vectors).tensor_split([-1], dim=1)
+        if not regions:
+            return whole[:, 0]
+        parts = functional.normalize(parts, dim=-1) - REGION_CONTRAST * functional.normalize(whole, dim=-1)
+        return torch.cat([whole, parts], dim=1)
 
     @torch.inference_mode()
     def encode_text(self, texts: Sequence[str]) -> Vectors:
@@ -112,7 +122,9 @@ class Clip:
         edges = torch.arange(grid)
         starts = torch.tensor(region_corners(grid * (1 - REGION_SIDE), grid * (1 - REGION_SIDE)))[..., None]
         share = ((edges + 1).minimum(starts + grid * REGION_SIDE) - edges.maximum(starts)).clamp(min=0)
-        seen = torch.block_diag(torch.eye(count), torch.ones(1 + grid * grid, 1 + grid * grid))
+        seen = torch.block_diag(
+            REGION_SELF_WEIGHT * torch.eye(count), torch.ones(1 + grid * grid, 1 + grid * grid)
+        )
         seen[:count, count + 1 :] = (share[:, 0, :, None] * share[:, 1, None, :]).flatten(1)
         return seen.log().to(self.device, self.dtype)
 

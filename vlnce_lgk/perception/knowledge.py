@@ -23,14 +23,16 @@ _ARRAYS = {
     "text": np.uint8,  # every fact and then every key, in UTF-8
     "text_starts": np.int64,  # (facts + keys + 1,)
     "fact_vectors": np.float16,  # (facts, D), of unit length
-    "key_vectors": np.int16,  # (keys, D), bits of bfloat16: unit vectors less their mean, which ranks alike
+    "key_vectors": np.float16,  # (keys, D), unit vectors less their mean: the same ranking, less rounding
     "members": np.int32,  # (facts with a key,) fact ids, key by key
     "member_starts": np.int64,  # (keys + 1,)
 }
-_BLOCK = 16
+_BLOCK = 8
 """Keys are shortlisted in blocks of this many."""
-_SHORTLIST = 12
+_SHORTLIST = 32
 """Blocks that are scored again in float32."""
+_SMALL = 2048
+"""So few keys need no shortlist."""
 _KEYS_AT_ONCE = {"cpu": 256 * _BLOCK}
 
 
@@ -64,7 +66,7 @@ class KnowledgeBase:
                 "Use that model, or build the base again with this one."
             )
         self._fact_vectors = torch.from_numpy(self._arrays["fact_vectors"])
-        self._key_vectors = torch.from_numpy(self._arrays["key_vectors"]).view(torch.bfloat16)
+        self._key_vectors = torch.from_numpy(self._arrays["key_vectors"])
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         """A worker process maps the files again instead of receiving a copy."""
@@ -103,12 +105,13 @@ class KnowledgeBase:
         sorting. The best five keys lie in the best five blocks; a few more make up for rounding.
         """
         keys = self._key_vectors = self._key_vectors.to(queries.device)
-        if self.keys <= _BLOCK * _BLOCK * _SHORTLIST:
+        if self.keys <= _SMALL:
             return (queries @ keys.float().T).topk(FACTS_PER_REGION).indices
         rounded = queries.to(dtype)
         best = []
         for part in keys.split(_KEYS_AT_ONCE.get(queries.device.type, 1 << 18)):
-            scores = functional.linear(part.to(dtype), rounded)
+            # Through float32, because PyTorch has no vectorised cast from float16 to bfloat16.
+            scores = functional.linear(part.float().to(dtype), rounded)
             if spare := -len(part) % _BLOCK:
                 scores = functional.pad(scores, (0, 0, 0, spare), value=-torch.inf)
             best.append(scores.unflatten(0, (-1, _BLOCK)).amax(1))

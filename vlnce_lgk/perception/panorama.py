@@ -16,7 +16,7 @@ from vlnce_lgk.perception.knowledge import KnowledgeBase
 class Percept:
     views: Vectors
     """(V, D), as CLIP gives them: not normalised."""
-    fact_ids: NDArray[np.int64]
+    fact_ids: NDArray[np.int64] | None
     """(V, 5, 5): for each region, its facts from the best key down."""
 
 
@@ -28,14 +28,23 @@ def open_knowledge(config: PerceptionConfig) -> KnowledgeBase:
 
 
 class Perception:
-    """Knowledge Matching (LGK section 3.2.2), for any views at any time."""
+    """Knowledge Matching (LGK section 3.2.2), for any views at any time. Without `match`, views only."""
 
     def __init__(
-        self, config: PerceptionConfig, device: torch.device | str = "cpu", precision: str = "auto"
+        self,
+        config: PerceptionConfig,
+        device: torch.device | str = "cpu",
+        precision: str = "auto",
+        match: bool = True,
     ) -> None:
         self.config = config
-        self.knowledge = open_knowledge(config)
         self.clip = Clip(config.clip, device, precision)
+        self._knowledge = open_knowledge(config) if match else None
+
+    @property
+    def knowledge(self) -> KnowledgeBase:
+        assert self._knowledge, "made with match=False"
+        return self._knowledge
 
     def encode(self, rgb: Images) -> tuple[torch.Tensor, torch.Tensor]:
         """Vectors of views (V, D) and of their regions (V, 5, D), from uint8 (V, H, W, 3)."""
@@ -48,5 +57,7 @@ class Perception:
 
     def see(self, rgb: Images) -> Percept:
         """Encode and match uint8 views (V, H, W, 3). They may belong to several panoramas."""
+        if self._knowledge is None:
+            return Percept(self.clip.encode_images(rgb).cpu().numpy(), None)
         views, regions = self.encode(rgb)
         return Percept(views.contiguous().cpu().numpy(), self.knowledge.match(regions, self.clip.dtype))

@@ -1,86 +1,77 @@
-"""Features stored at graph nodes, as `vlnce-lgk features` writes them.
+"""Features stored at graph nodes: by `vlnce-lgk features`, or in the field's HDF5 files.
 
-A store is a folder: `features.json` says how it was made, and `{scan}.safetensors` holds one house.
+A store of this project is a folder: `features.json` says how it was made, and `{scan}.safetensors` holds one
+house.
 """
 
 import json
-import math
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import safetensors
-from numpy.typing import NDArray
 
 from vlnce_lgk.errors import BadFileError, MismatchError, MissingDataError
 from vlnce_lgk.files import read_json
-from vlnce_lgk.geometry import VIEW_HEADINGS, VIEWS, Array
-from vlnce_lgk.perception.config import PerceptionConfig
+from vlnce_lgk.geometry import VIEWS
+from vlnce_lgk.perception.config import FACTS_PER_REGION, REGIONS, PerceptionConfig
+from vlnce_lgk.perception.field_files import FieldFiles
+from vlnce_lgk.perception.nodes import MATTERPORT_VIEWS, NodeFeatures, Objects, view_angles
+
+if TYPE_CHECKING:  # reading features needs no PyTorch
+    from vlnce_lgk.perception.knowledge import KnowledgeBase
 
 FORMAT = 1
 MANIFEST = "features.json"
 
 
-@dataclass(frozen=True, eq=False)
-class Objects:
-    """The O boxed objects that can be seen from a node."""
-
-    ids: tuple[str, ...]
-    features: NDArray[np.floating]
-    """(O, D)"""
-    directions: NDArray[np.floating]
-    """(O, 2): absolute heading, in Habitat's convention, and elevation."""
-    sizes: NDArray[np.floating]
-    """(O, 2): the box's height and width, as shares of the view's."""
-
-
-@dataclass(frozen=True, eq=False)
-class NodeFeatures:
-    """What is stored for one node. The arrays are the store's own: copy them before changing them."""
-
-    views: NDArray[np.floating]
-    """(V, D) in float16, not normalised."""
-    fact_ids: NDArray[np.integer] | None = None
-    """(V, 5, 5)"""
-    objects: Objects | None = None
-    soft_labels: NDArray[np.floating] | None = None
-    """(V, 1000) ImageNet probabilities."""
-    depth: NDArray[np.floating] | None = None
-    """(V, 128), ETPNav's pooled depth features."""
-
-
-def view_angles(views: int) -> tuple[Array, Array]:
-    """Absolute headings and elevations (V,) of the continuous agent's 12 views, or of Matterport3D's 36."""
-    if views == VIEWS:
-        return VIEW_HEADINGS, np.zeros(VIEWS)
-    return np.tile(-VIEW_HEADINGS % math.tau, 3), np.repeat(np.radians([-30.0, 0.0, 30.0]), VIEWS)
-
-
 class FeatureStore:
-    """A house is read whole on its first lookup, and stays in memory."""
+    """A house is read whole on its first lookup, and stays in memory.
 
-    def __init__(self, path: Path | str) -> None:
+    `path` is a store's folder, or an HDF5 file of views (see `FieldFiles`). `knowledge` is the base that
+    fact ids will be looked up in: a store's must be the same, and KERM's files give facts only with one.
+    """
+
+    def __init__(self, path: Path | str, knowledge: "KnowledgeBase | None" = None) -> None:
         self.path = path = Path(path)
-        if not (path / MANIFEST).is_file():
-            raise MissingDataError(f"{path} holds no features. Compute them with `vlnce-lgk features`.")
-        manifest = read_json(path / MANIFEST)
-        try:
-            if manifest["format"] != FORMAT:
-                raise ValueError(f"its format is {manifest['format']}, and this release reads {FORMAT}")
-            self.config = PerceptionConfig(**manifest["perception"])
-            self.fingerprint: str = manifest["knowledge_fingerprint"]
-            self.width: int = manifest["width"]
-            self.view_headings, self.view_elevations = view_angles(manifest["views"])
-        except (KeyError, TypeError, ValueError) as error:
-            raise BadFileError(f"{path / MANIFEST} does not describe a feature store: {error}.") from None
+        self.config: PerceptionConfig | None = None
+        """How the features were made. The field's files do not say."""
+        self.fingerprint: str | None = None
+        """Of the knowledge base that the fact ids belong to."""
         self._houses: dict[str, dict[str, NodeFeatures]] = {}
+        self._field = FieldFiles(path, knowledge) if path.is_file() else None
+        self.width, views = (self._field.width, MATTERPORT_VIEWS) if self._field else self._read_manifest()
+        self.view_headings, self.view_elevations = view_angles(views)
+        if knowledge and self.fingerprint not in (None, knowledge.fingerprint):
+            raise MismatchError(
+                f"The facts in {path} are from another knowledge base than {knowledge.folder}. "
+                "Compute the features again with that one."
+            )
 
     def get(self, scan: str, viewpoint: str) -> NodeFeatures:
         if scan not in self._houses:
-            self._houses[scan] = self._read(scan)
+            self._houses[scan] = self._field.read(scan) if self._field else self._read(scan)
         if viewpoint not in self._houses[scan]:
             raise MissingDataError(f"{self.path} has no features for viewpoint {viewpoint} of {scan}.")
         return self._houses[scan][viewpoint]
+
+    def _read_manifest(self) -> tuple[int, int]:
+        path = self.path / MANIFEST
+        if not path.is_file():
+            raise MissingDataError(
+                f"{self.path} holds no features. Compute them with `vlnce-lgk features`, "
+                "or name an HDF5 file."
+            )
+        manifest = read_json(path)
+        try:
+            if manifest["format"] != FORMAT:
+                raise ValueError(f"its format is {manifest['format']}, and this release reads {FORMAT}")
+            if manifest["views"] not in (VIEWS, MATTERPORT_VIEWS):
+                raise ValueError(f"it has {manifest['views']} views")
+            self.config = PerceptionConfig(**manifest["perception"])
+            self.fingerprint = manifest["knowledge_fingerprint"]
+            return manifest["width"], manifest["views"]
+        except (KeyError, TypeError, ValueError) as error:
+            raise BadFileError(f"{path} does not describe a feature store: {error}.") from None
 
     def _read(self, scan: str) -> dict[str, NodeFeatures]:
         path = self.path / f"{scan}.safetensors"
@@ -90,8 +81,9 @@ class FeatureStore:
             with safetensors.safe_open(path, "np") as file:
                 objects_at: dict[str, list[str]] = json.loads(file.metadata()["nodes"])
                 arrays = file.get_tensors()
-            if arrays["views"].shape != (len(objects_at), len(self.view_headings), self.width):
-                raise MismatchError(f"{path} holds views of shape {arrays['views'].shape}, unlike its store.")
+            for name, each in (("views", (self.width,)), ("fact_ids", (len(REGIONS), FACTS_PER_REGION))):
+                if arrays[name].shape != (len(objects_at), len(self.view_headings), *each):
+                    raise ValueError(f"its {name} have the shape {arrays[name].shape}, unlike {MANIFEST}")
             nodes, start = {}, 0
             for row, (viewpoint, ids) in enumerate(objects_at.items()):
                 objects = None

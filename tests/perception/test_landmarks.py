@@ -1,0 +1,63 @@
+import subprocess
+import sys
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vlnce_lgk.perception.landmarks import find_landmarks
+
+
+@pytest.fixture(params=["rules", "spacy"])
+def method(request):
+    if request.param == "spacy":
+        pytest.importorskip("en_core_web_sm")
+    return request.param
+
+
+def phrases(text, method, language="en-US"):
+    return [text[start:end] for start, end in find_landmarks(text, language, method)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Walk past the round wooden table and turn left.", ["round wooden table"]),
+        ("You will see a red sofa on your right. Wait by the end table.", ["red sofa", "end table"]),
+        ("Exit the dining room, and stop at the top of the stairs.", ["dining room", "stairs"]),
+        ("Go to the far end of the hallway and wait near the front door.", ["hallway", "front door"]),
+        ("Turn left, then turn right and stop.", []),
+        ("", []),
+    ],
+)
+def test_english(text, expected, method):
+    assert phrases(text, method) == expected
+
+
+def test_rules_need_no_punctuation():
+    text = "at the sofa turn left exit the room walk to the painting hanging by the exit sign"
+    assert phrases(text, "rules") == ["sofa", "room", "painting", "exit sign"]
+
+
+def test_hindi_and_telugu_need_no_parser(method):
+    assert phrases("लाल सोफ़े के पास से बाएं मुड़िए और रसोई में रुक जाइए।", method, "hi-IN") == ["लाल सोफ़े", "रसोई"]
+    assert phrases("ఎర్ర సోఫా దగ్గర ఎడమవైపు తిరిగి, వంటగది వద్ద ఆగండి.", method, "te-IN") == ["ఎర్ర సోఫా", "వంటగది"]
+
+
+@given(st.text() | st.lists(st.sampled_from(["the", "red", "sofa", "left", "turn", ",", "2"])).map(" ".join))
+def test_spans_are_ordered_and_inside_the_text(text):
+    edges = [edge for span in find_landmarks(text, "en", "rules") for edge in span]
+    assert all(a < b for a, b in pairwise([-1, *edges, len(text) + 1]))
+
+
+def test_a_very_long_instruction():
+    assert phrases("Pass the sofa. " * 100_000, "rules")[:2] == ["sofa", "sofa"]
+
+
+def test_rules_import_no_parser():
+    code = (
+        "import sys; from vlnce_lgk.perception.landmarks import find_landmarks;"
+        "assert find_landmarks('the sofa', 'en', 'rules'); assert not {'spacy', 'torch'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
