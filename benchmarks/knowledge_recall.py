@@ -1,8 +1,8 @@
 """How often matched facts name the furniture in sight: `python -m benchmarks.knowledge_recall ROOT`.
 
-ROOT comes from `vlnce-lgk houses`. A sighting is a piece of furniture within 3 m of a graph node and at least
-half unhidden, with the one of the node's 12 views that faces it. It is recalled if one of that view's 25 facts
-names its kind, and an attribute of it if such a fact also has that word.
+ROOT comes from `vlnce-lgk houses`. A sighting is a piece of furniture within 3 m of a graph node and at
+least half unhidden, with the one of the node's 12 views that faces it. It is recalled if one of that view's
+25 facts names its kind, and an attribute of it if such a fact has that word.
 """
 
 import re

@@ -27,7 +27,7 @@ def phrases(text, method, language="en-US"):
         ("You will see a red sofa on your right. Wait by the end table.", ["red sofa", "end table"]),
         ("Exit the dining room, and stop at the top of the stairs.", ["dining room", "stairs"]),
         ("Go to the far end of the hallway and wait near the front door.", ["hallway", "front door"]),
-        ("Turn left, then turn right and stop.", []),
+        ("Turn slightly left, then turn right and stop.", []),
         ("", []),
     ],
 )

@@ -71,7 +71,7 @@ def _by_rules(text: str) -> list[Span]:
         previous = word
     for phrase in phrases:
         # What follows the noun is no part of it: "the stick leaning", "the door slowly".
-        while phrase and _is_participle_or_adverb(_word(phrase[-1])):
+        while phrase and (_is_participle_or_adverb(last := _word(phrase[-1])) or last in lists.NOT_THINGS):
             phrase.pop()
     return _spans(phrases)
 

@@ -26,6 +26,7 @@ FUNCTION_WORDS = DETERMINERS | _words("""
     approach approaching climb climbing descend descending ascend ascending find found notice locate located
     situated placed kept bring give fetch tell put begin remain stay staying move moves moving moved travel
     walked turned passed stopped exited crossed headed leads lead containing contains using use need want
+    says say reads
 """)
 
 VERBS = _words("""
@@ -48,7 +49,7 @@ NOT_THINGS = _words("""
     degree degrees feet meter meters metre metres pace paces point destination goal position spot place stop
     hand left-hand right-hand slight sharp hard immediate first second third fourth last final far farthest
     furthest nearest closest leftmost rightmost one ones two three four five six seven eight nine ten couple
-    pair set north south east west o'clock start beginning walk move look head journey task route
+    pair set north south east west o'clock start beginning walk move look head journey task route ninety
 """)
 """Words that name no landmark at the end of a phrase: "the far end", but "the end table"."""
 
