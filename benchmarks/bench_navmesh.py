@@ -22,10 +22,10 @@ QUERIES = 2000
 def run() -> Iterator[Row]:
     yield from _queries("a two-storey house", SCENE.with_suffix(".navmesh"))
     house = load_geometry(SCENE)
-    yield Row("Bake the navmesh of a two-storey house", *race(lambda: bake(*house, *BODY)))
+    yield Row("Bake the navmesh of a two-storey house", race(lambda: bake(*house, *BODY))[0])
 
     hall = _hall()
-    yield Row("Bake the navmesh of 1.1 million triangles", *race(lambda: bake(*hall, *BODY), rounds=2))
+    yield Row("Bake the navmesh of 1.1 million triangles", race(lambda: bake(*hall, *BODY), rounds=2)[0])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "hall.navmesh"
         bake(*hall, *BODY).save(path)
@@ -39,7 +39,7 @@ def _hall() -> tuple[np.ndarray, np.ndarray]:
         pillar = trimesh.creation.box((rng.uniform(0.3, 1.5), 1.5, 0.6)).subdivide(iterations=4)
         pillar.apply_transform(trimesh.transformations.rotation_matrix(rng.uniform(0, np.pi), (0, 1, 0)))
         parts.append(pillar.apply_translation((x, 0.75, z)))
-    mesh = trimesh.util.concatenate(parts)
+    mesh = trimesh.Scene(parts).to_mesh()
     return mesh.vertices, mesh.faces
 
 

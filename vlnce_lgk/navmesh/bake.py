@@ -102,7 +102,7 @@ def _tile(corners: Ints, shapes: list[tuple[Ring, list[Ring]]], origin: Floats, 
             triangles.append(([ring.index(corner) for corner in part], flags))
 
     cell = settings.cell_size
-    scale = np.float32([cell, settings.cell_height, cell])
+    scale = np.array([cell, settings.cell_height, cell], np.float32)
     in_cells = corners * np.rint(scale / cell).astype(int)
     boxes = np.array([(in_cells[ring].min(axis=0), in_cells[ring].max(axis=0)) for ring, _ in shapes])
     vertices = origin + corners.astype(np.float32) * scale

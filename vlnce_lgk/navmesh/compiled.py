@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Ints = NDArray[Any]
 
-entry = njit(cache=True, error_model="numpy", no_cfunc_wrapper=True)
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_NO_WRAPPER: dict[str, Any] = {"no_cpython_wrapper": True}
+
+entry: Any = njit(cache=True, **_OPTIONS)
 """For what Python calls."""
 
-inner = njit(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=True)
+inner: Any = njit(**_OPTIONS, **_NO_WRAPPER)
 """For what only compiled code may call: it has no wrapper for Python, and is cached with its callers."""

@@ -120,7 +120,7 @@ def _triangles(tile: Tile) -> NDArray[Any]:
     return triangles
 
 
-def _polygons(tile: Tile, areas: Array) -> NDArray[Any]:
+def _polygons(tile: Tile, areas: NDArray[Any]) -> NDArray[Any]:
     stored = tile.polygons
     slots = np.arange(MAX_CORNERS + 1)
     used = slots < stored["count"][:, None]

@@ -57,8 +57,8 @@ def triangulate(ground: Ground, stride: int, settings: Settings) -> tuple[Ints, 
     parts, sheet = shapely.get_parts(shapely.constrained_delaunay_triangles(figures), return_index=True)
     corners = shapely.get_coordinates(shapely.orient_polygons(parts, exterior_cw=True)).reshape(-1, 4, 2)
     triangles = vertex_of[np.searchsorted(keys, keys_of(sheet, corners[:, :3].astype(np.int64)))]
-    used, triangles = np.unique(triangles, return_inverse=True)
-    return vertices[used], triangles
+    used, renumbered = np.unique(triangles, return_inverse=True)
+    return vertices[used], renumbered
 
 
 def _sheets(ground: Ground) -> Ints:

@@ -38,9 +38,9 @@ _UNSEEN, _OPEN, _CLOSED = range(3)
 MAX_SEARCHED, MAX_CORRIDOR = 2048, 256
 _MAX_STEPPED = 64
 
-_ZERO, _HALF, _ONE, _INF = np.float32([0, 0.5, 1, np.inf])
-_MILLIMETRE, _NUDGE, _OPTIMISM = np.float32([1e-3, 1e-4, 0.999])
-_REACH, _NEAR_REACH, _VERTICAL_REACH = np.float32([2, 0.3, 4])
+_ZERO, _HALF, _ONE, _INF = np.array([0, 0.5, 1, np.inf], np.float32)
+_MILLIMETRE, _NUDGE, _OPTIMISM = np.array([1e-3, 1e-4, 0.999], np.float32)
+_REACH, _NEAR_REACH, _VERTICAL_REACH = np.array([2, 0.3, 4], np.float32)
 _NOWHERE = (np.float32(np.nan),) * 3
 
 
@@ -251,8 +251,8 @@ def _pull_string(polygons: Records, corridor: Ints, size: int, start: Point, end
     """The funnel algorithm. Writes the shortest line through a corridor to `path`: its number of points."""
     apex, end = _clamp(polygons[corridor[size - 1]], start), _clamp(polygons[corridor[0]], end)
     left = right = apex
-    count = np.intp(0)
-    _put(path, count, apex)
+    count = 0
+    _put(path, np.intp(0), apex)
     left_at = right_at = at = size - 1
     while at >= 0 and count < MAX_CORRIDOR - 2:
         new_left = new_right = end

@@ -39,7 +39,7 @@ def voxelise(vertices: Floats, faces: Ints, settings: Settings) -> Spans:
     origin, corner = vertices.min(axis=0), vertices.max(axis=0)
     if not np.all(np.abs([origin, corner]) <= MAX_COORDINATE):
         raise BadFileError("A vertex is not finite, or beyond 100 km.")
-    cell, level = np.float32([settings.cell_size, settings.cell_height])
+    cell, level = np.array([settings.cell_size, settings.cell_height], np.float32)
     size = corner - origin
     width, depth = (max(1, int(side / cell + 0.5)) for side in size[::2])
     if width * depth > MAX_COLUMNS or size[1] / level >= MAX_LEVELS:
@@ -155,7 +155,7 @@ def _rasterise(
     """
     across, up, along = np.intp(0), np.intp(1), np.intp(2)
     per_cell, per_level = np.float32(1) / cell, np.float32(1) / level
-    used = np.intp(1)
+    used = 1
     for face in range(len(faces)):
         for corner in range(3):
             for k in range(3):
