@@ -33,7 +33,7 @@ def gather_ranks() -> list[Connection]:
     if size == 1:
         return []
     one_machine = int(os.environ["LOCAL_WORLD_SIZE"]) == size
-    interface, host = ("127.0.0.1", "127.0.0.1") if one_machine else ("", socket.getfqdn())
+    interface, host = ("127.0.0.1", "127.0.0.1") if one_machine else ("", os.environ["MASTER_ADDR"])
     key, connections = secrets.token_hex(), []
     with _meeting() as store, socket.create_server((interface, 0), backlog=size) as server:
         server.settimeout(JOIN_SECONDS)
@@ -62,7 +62,7 @@ def _meeting() -> Iterator[Any]:
         yield distributed.PrefixStore(f"vlnce-lgk/{os.environ['TORCHELASTIC_RESTART_COUNT']}", store)
     except (distributed.DistError, OSError, EOFError, AuthenticationError) as error:
         raise SetupError(
-            f"The ranks could not connect: {error}. Each machine must reach rank 0's by its host name."
+            f"The ranks could not connect: {error}. Rank 0 listens on a free port of MASTER_ADDR."
         ) from None
 
 

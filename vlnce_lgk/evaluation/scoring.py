@@ -13,7 +13,7 @@ from vlnce_lgk.files import exclusive, file_hash
 from vlnce_lgk.progress import track
 from vlnce_lgk.scene import Up
 from vlnce_lgk.sim.navmeshes import scene_navmesh
-from vlnce_lgk.tasks.continuous import require_scenes
+from vlnce_lgk.tasks.continuous import check_start, require_scenes
 from vlnce_lgk.tasks.episodes import ContinuousTask, Episode
 from vlnce_lgk.tasks.loading import in_languages, load_dataset
 from vlnce_lgk.tasks.protocols import Protocol, protocol
@@ -70,4 +70,6 @@ def _judge_walks(
         except MissingDataError:
             require_scenes(episode for episode, _ in ended)
             raise
-        yield from (judge_walk(episode, trajectory, navmesh, rules) for episode, trajectory in together)
+        for episode, trajectory in together:
+            check_start(episode, navmesh)
+            yield judge_walk(episode, trajectory, navmesh, rules)

@@ -7,24 +7,19 @@ from typing import Any
 import numpy as np
 
 from vlnce_lgk.agents.rollout import Walk
-from vlnce_lgk.errors import MismatchError
 from vlnce_lgk.evaluation.folder import Row, Trace
 from vlnce_lgk.evaluation.judge import GraphJudge, judge_walk
-from vlnce_lgk.geometry import heading_of, horizontal_length, swap_heading_convention, wrap
+from vlnce_lgk.geometry import heading_of, swap_heading_convention, wrap
 from vlnce_lgk.glb import Glb
 from vlnce_lgk.navmesh.locate import navmesh_beside
-from vlnce_lgk.navmesh.mesh import NavMesh
 from vlnce_lgk.scene import reading
 from vlnce_lgk.sim.base import Simulator
 from vlnce_lgk.sim.graph import GraphWalk
-from vlnce_lgk.tasks.continuous import require_scenes
+from vlnce_lgk.tasks.continuous import check_start, require_scenes
 from vlnce_lgk.tasks.episodes import Episode, GraphEpisode
 from vlnce_lgk.tasks.protocols import Protocol
 from vlnce_lgk.tasks.settings import TaskSettings
 from vlnce_lgk.tasks.submission import GraphTrajectory, Trajectory
-
-MAX_START_OFFSET = 0.5
-"""Metres across, and twice that up or down. Navmeshes of other bodies and bakers differ by less."""
 
 
 def check_scenes(episodes: Sequence[Episode], settings: TaskSettings) -> None:
@@ -39,17 +34,6 @@ def check_scenes(episodes: Sequence[Episode], settings: TaskSettings) -> None:
         if navmesh := navmesh_beside(scene, settings.height, settings.radius):
             for episode in its_episodes:
                 check_start(episode, navmesh)
-
-
-def check_start(episode: Episode, navmesh: NavMesh) -> None:
-    offset = navmesh.snap(episode.start.position) - episode.start.position
-    near = horizontal_length(offset) <= MAX_START_OFFSET and abs(offset[1]) <= 2 * MAX_START_OFFSET
-    # An approximate navmesh may lack a patch of floor that Habitat's has.
-    if not (near or (navmesh.approximate and np.isfinite(offset).all())):
-        raise MismatchError(
-            f"Episode {episode.id} starts at {episode.start.position.round(2).tolist()}, off the navmesh of "
-            f"{episode.scene}. Check that the episodes were made for this scene, in Habitat's frame (Y up)."
-        )
 
 
 class ContinuousStage:

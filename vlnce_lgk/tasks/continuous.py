@@ -8,15 +8,19 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, FiniteFloat
 
-from vlnce_lgk.errors import BadFileError, MissingDataError
+from vlnce_lgk.errors import BadFileError, MismatchError, MissingDataError
 from vlnce_lgk.files import read_json
-from vlnce_lgk.geometry import Array, Pose, heading_from_quaternion
+from vlnce_lgk.geometry import Array, Pose, heading_from_quaternion, horizontal_length
+from vlnce_lgk.navmesh.mesh import NavMesh
 from vlnce_lgk.tasks.dataset import Dataset
 from vlnce_lgk.tasks.episodes import ContinuousTask, Episode, Instruction
 from vlnce_lgk.tasks.records import Id, Point, Points, Record, parse, some
 
 FOLDERS = {"r2r-ce": "R2R_VLNCE_v1-3_preprocessed", "rxr-ce": "RxR_VLNCE_v0"}
 """Under `datasets/`, the official folder of each task's newest version."""
+
+MAX_START_OFFSET = 0.5
+"""Metres across, and twice that up or down. Navmeshes of other bodies and bakers differ by less."""
 
 
 class _Instruction(Record):
@@ -98,6 +102,18 @@ def require_scenes(episodes: Iterable[Episode]) -> None:
             "Matterport3D's scenes need a signed licence: ask at https://niessner.github.io/Matterport/, "
             "then run the script that you are sent as `download_mp.py --task habitat` (see docs/data.md).\n"
             "Without the licence, `vlnce-lgk houses` generates scenes and episodes."
+        )
+
+
+def check_start(episode: Episode, navmesh: NavMesh) -> None:
+    """Refuse an episode that starts where no body can stand."""
+    offset = navmesh.snap(episode.start.position) - episode.start.position
+    near = horizontal_length(offset) <= MAX_START_OFFSET and abs(offset[1]) <= 2 * MAX_START_OFFSET
+    # An approximate navmesh may lack a patch of floor that Habitat's has.
+    if not (near or (navmesh.approximate and np.isfinite(offset).all())):
+        raise MismatchError(
+            f"Episode {episode.id} starts at {episode.start.position.round(2).tolist()}, off the navmesh of "
+            f"{episode.scene}. Check that the episodes were made for this scene, in Habitat's frame (Y up)."
         )
 
 
