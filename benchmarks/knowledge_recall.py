@@ -65,7 +65,7 @@ def main(root: Path, /, count: int = 600, clip: str = VIT_B32) -> None:
         perception = Perception(PerceptionConfig(clip, regions))
         facts = [
             list(map(perception.knowledge.text, ids))
-            for ids in np.reshape(perception.see(pictures).fact_ids, (len(pieces), -1))
+            for ids in np.array(perception.see(pictures).fact_ids).reshape(len(pieces), -1)
         ]
         print(f"{regions}: {recall(pieces, facts)}")
         half = len(facts) // 2

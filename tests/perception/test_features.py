@@ -81,7 +81,7 @@ def test_only_missing_damaged_or_changed_houses_are_computed(command, tmp_path, 
     monkeypatch.setattr(Perception, "see", interrupted)
     assert main(command) == 130
     assert [path.name for path in (tmp_path / "out").glob("*.safetensors")] == ["one.safetensors"]
-    assert computed() + computed() == "10"
+    assert (computed(), computed()) == ("1", "0")
     write_graph(tmp_path / "données 1", "one", feet[::-1])
     assert computed() == "1"
     (tmp_path / "out/two.safetensors").write_bytes(b"half")
@@ -98,6 +98,8 @@ def test_refusals(command, tmp_path, capsys):
         assert "Another run" in refused()
     assert main([*command, "--scans", "one"]) == 0
     assert "made otherwise, with views 12" in refused("--views", "36")
+    write_json(tmp_path / "données 1/datasets/REVERIE/BBoxes.json", {"one_b": {"7": BOX | {"bbox2d": []}}})
+    assert "at one_b: object 7" in refused("--objects")
 
 
 def test_36_views_with_objects_and_soft_labels(command, tmp_path, feet):

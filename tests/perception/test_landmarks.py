@@ -1,12 +1,16 @@
 import subprocess
 import sys
+from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vlnce_lgk.files import read_json
 from vlnce_lgk.perception.landmarks import find_landmarks
+from vlnce_lgk.tasks.continuous import load_episodes
 
 
 @pytest.fixture(params=["rules", "spacy"])
@@ -61,3 +65,18 @@ def test_rules_import_no_parser():
         "assert find_landmarks('the sofa', 'en', 'rules'); assert not {'spacy', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_precision_and_recall_on_real_instructions(reference, method):
+    """The labels are the head noun of every mention of a thing or a place, model-labelled."""
+    labels = read_json(Path(__file__).parents[1] / "data" / "landmark_labels.json")
+    episodes = load_episodes("r2r-ce", reference / "field_data", "train").episodes
+    right = found = 0
+    for episode in episodes:
+        if episode.id in labels:
+            heads = Counter(labels[episode.id].split())
+            ends = Counter(phrase.lower().split()[-1] for phrase in phrases(episode.instruction.text, method))
+            right, found = right + (heads & ends).total(), found + ends.total()
+    precision, recall = right / found, right / len(" ".join(labels.values()).split())
+    print(f"{method}: precision {precision:.1%}, recall {recall:.1%}")
+    assert min(precision, recall) > 0.9

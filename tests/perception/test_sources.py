@@ -51,7 +51,7 @@ def test_kerms_list_keeps_its_ids(tmp_path):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_text_as_people_save_it(tmp_path, pack):
-    (tmp_path / "a.txt").write_bytes(pack("\ufeffRed  sofa\r\n\r\n café\ttable \r\nred sofa".encode()))
+    (tmp_path / "a.txt").write_bytes(pack("\ufeffRed  sofa\r\n\r\n cafe\u0301\ttable \r\nred sofa".encode()))
     assert read_facts(tmp_path / "a.txt") == ["café table", "red sofa"]
 
 

@@ -43,7 +43,9 @@ class Command:
         from vlnce_lgk.perception.panorama import Perception
 
         houses = find_houses(self.data, self.scans, self.objects)
-        config = PerceptionConfig(self.clip, self.regions, self.knowledge)
+        # Checkpoints inherit the path, and are run from other working directories.
+        knowledge = self.knowledge if self.knowledge == INDOOR else str(Path(self.knowledge).resolve())
+        config = PerceptionConfig(self.clip, self.regions, knowledge)
         perception = Perception(config, pick_device(self.device), self.precision)
         contents = Contents(self.views, self.rig, self.objects, self.labeller if self.soft_labels else None)
         computed = compute_features(houses, perception, contents, self.out)

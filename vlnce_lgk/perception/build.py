@@ -60,7 +60,7 @@ def build(facts: Sequence[str], keys: Sequence[str] | None, clip: Clip, out: Pat
     owners = np.array([key_ids.get(key, -1) for key in keys])
     members = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
     strings = [text.encode() for text in (*facts, *distinct)]
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "text": np.frombuffer(b"".join(strings), np.uint8),
         "text_starts": np.cumsum([0, *map(len, strings)], dtype=np.int64),
         "key_vectors": key_vectors.sub_(key_vectors.mean(0)).half().numpy(),
@@ -70,7 +70,6 @@ def build(facts: Sequence[str], keys: Sequence[str] | None, clip: Clip, out: Pat
     for name, array in arrays.items():
         with atomic(out / f"{name}.npy") as partial:
             np.save(partial, array)
-    (work / "facts.npy").replace(out / "fact_vectors.npy")
     manifest = {
         "format": FORMAT,
         "clip": clip.name,
@@ -81,7 +80,10 @@ def build(facts: Sequence[str], keys: Sequence[str] | None, clip: Clip, out: Pat
         "fingerprint": digest(clip.name, facts, keys),
         "source": source,
     }
-    write_json(out / MANIFEST, manifest, indent=2)
+    with atomic(out / MANIFEST) as partial:
+        write_json(partial, manifest, indent=2)
+        # Only once nothing more needs disk space, or a full disk would lose the encoded facts.
+        (work / "facts.npy").replace(out / "fact_vectors.npy")
     shutil.rmtree(out / _WORK)
     return KnowledgeBase(out)
 

@@ -197,7 +197,9 @@ def model_file(model: str, name: str) -> Path:
 
 def as_tensor(images: Images | Tensor) -> Tensor:
     """Renderers may hand out flipped or read-only arrays, which PyTorch does not take."""
-    return images if isinstance(images, Tensor) else torch.from_numpy(np.require(images, np.uint8, "CW"))
+    return (
+        images if isinstance(images, Tensor) else torch.from_numpy(np.require(images, np.uint8, ("C", "W")))
+    )
 
 
 def region_corners(spare_height: float, spare_width: float) -> list[tuple[float, float]]:

@@ -13,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 import torch
 
-from vlnce_lgk.errors import MismatchError, MissingDataError
+from vlnce_lgk.errors import BadFileError, MismatchError, MissingDataError
 from vlnce_lgk.files import atomic, exclusive, file_hash, read_json, write_json
 from vlnce_lgk.geometry import VIEWS, Array, Pose
 from vlnce_lgk.perception.clip import Clip, Images
@@ -78,6 +78,12 @@ def find_houses(root: Path, scans: Sequence[str], objects: bool) -> list[House]:
             "To compute only some, name them with --scans."
         )
     boxes = load_boxes(root) if objects else {}
+    for (scan, viewpoint), visible in boxes.items():
+        if odd := [name for name, box in visible.items() if len(box.visible_pos) != len(box.bbox2d)]:
+            raise BadFileError(
+                f"The boxes in {root / 'datasets/REVERIE'}, at {scan}_{viewpoint}: object {odd[0]} does not "
+                "have one `bbox2d` for each `visible_pos`."
+            )
     houses = []
     for scan in scans:
         graph = load_graph(root, scan)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from vlnce_lgk.errors import BadFileError
 from vlnce_lgk.geometry import Array, elevation_of, heading_of
 from vlnce_lgk.perception.clip import Clip, Images, as_tensor, fit
 from vlnce_lgk.perception.nodes import MATTERPORT_SIZE, MATTERPORT_VIEWS, Objects, view_angles
@@ -27,11 +26,10 @@ def encode_objects(boxes: dict[str, Box], clip: Clip, render: Callable[[Array], 
     """
     if not boxes:
         return Objects((), np.zeros((0, clip.width)), np.zeros((0, 2)), np.zeros((0, 2)))
-    largest = []
-    for name, box in boxes.items():
-        if len(box.visible_pos) != len(box.bbox2d):
-            raise BadFileError(f"REVERIE's object {name} does not have one box for each view that shows it.")
-        largest.append(max(zip(box.visible_pos, box.bbox2d, strict=True), key=lambda s: s[1][2] * s[1][3]))
+    largest = [
+        max(zip(box.visible_pos, box.bbox2d, strict=True), key=lambda seen: seen[1][2] * seen[1][3])
+        for box in boxes.values()
+    ]
     views, rectangles = map(np.array, zip(*largest, strict=True))
     sizes = rectangles[:, 2:]
     centres = rectangles[:, :2] + sizes / 2

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -34,7 +35,9 @@ def read_facts(source: Path) -> list[str]:
             if keeps_place:
                 listed.append(phrase)
             else:
-                found.add(" ".join(phrase.translate(_CONTROLS).lower().split()))
+                found.add(
+                    " ".join(unicodedata.normalize("NFKC", phrase).translate(_CONTROLS).lower().split())
+                )
             if len(phrase) > MAX_PHRASE_CHARACTERS or len(listed) + len(found) > MAX_FACTS:
                 raise BadFileError(
                     f"{path} is past the limit of {MAX_FACTS:,} facts of {MAX_PHRASE_CHARACTERS:,} "

@@ -38,6 +38,8 @@ class FeatureStore:
         self.fingerprint: str | None = None
         """Of the knowledge base that the fact ids belong to."""
         self._houses: dict[str, dict[str, NodeFeatures]] = {}
+        self._knowledge = knowledge
+        self.width: int
         self._field = FieldFiles(path, knowledge) if path.is_file() else None
         self.width, views = (self._field.width, MATTERPORT_VIEWS) if self._field else self._read_manifest()
         self.view_headings, self.view_elevations = view_angles(views)
@@ -84,6 +86,9 @@ class FeatureStore:
             for name, each in (("views", (self.width,)), ("fact_ids", (len(REGIONS), FACTS_PER_REGION))):
                 if arrays[name].shape != (len(objects_at), len(self.view_headings), *each):
                     raise ValueError(f"its {name} have the shape {arrays[name].shape}, unlike {MANIFEST}")
+            facts = arrays["fact_ids"]
+            if self._knowledge and not 0 <= facts.min() <= facts.max() < self._knowledge.facts:
+                raise ValueError("it names facts that the knowledge base does not have")
             nodes, start = {}, 0
             for row, (viewpoint, ids) in enumerate(objects_at.items()):
                 objects = None
