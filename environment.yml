@@ -26,6 +26,7 @@ dependencies:
   - numpy>=2,<2.4
   - numba
   - scipy
+  - shapely>=2.1
   - h5py
   - pillow
   - gymnasium

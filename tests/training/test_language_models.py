@@ -43,7 +43,9 @@ def test_lxmert_starts_the_text_encoder_and_every_cross_modal_layer(tiny_planner
         transformers.LxmertModel(transformers.LxmertConfig(l_layers=1, x_layers=1, r_layers=1, **SIZE))
     )
     planner, words = started_from(model, tiny_planner)
-    (language,) = model.encoder.layer[0](model.embeddings(torch.tensor(IDS)[None]))
+    (language,) = model.encoder.layer[0](
+        model.embeddings(torch.tensor(IDS)[None], torch.zeros(1, len(IDS), dtype=int))
+    )
     assert torch.allclose(words.states, language, atol=1e-5)
     views = Tokens(torch.randn(1, 4, 32), torch.ones(1, 4, dtype=bool))
     expected = model.encoder.x_layers[0](language, None, views.states, None)[1]

@@ -109,7 +109,9 @@ def load_team(name: str, task: Task, protocol: Protocol, options: AgentOptions) 
         from vlnce_lgk.agents.planner_team import PlannerTeam
         from vlnce_lgk.planner.checkpoint import Checkpoint
 
-        return PlannerTeam(Checkpoint.load(folder), folder, task, protocol, options)
+        team = PlannerTeam(Checkpoint.load(folder), folder, task, protocol, options)
+        team.brain.freeze()
+        return team
     if ":" in name:
         return PluginTeam(name, task, protocol, options)
     raise UserError(

@@ -34,6 +34,13 @@ class Brain:
         self.knowledge = knowledge
         self.collator = Collator(device, knowledge.vectors if knowledge else None)
 
+    def freeze(self) -> None:
+        """For evaluation only. Autocast would otherwise convert every matrix again at every decision."""
+        if self.precision == "bfloat16":
+            for module in self.planner.modules():
+                if isinstance(module, torch.nn.Linear):
+                    module.bfloat16()
+
     def autocast(self) -> torch.autocast:
         return autocast(self.collator.device, self.precision)
 

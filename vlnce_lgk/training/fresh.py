@@ -13,6 +13,7 @@ from vlnce_lgk.perception.panorama import Perception, open_knowledge
 from vlnce_lgk.planner.checkpoint import Checkpoint
 from vlnce_lgk.planner.config import AgentConfig
 from vlnce_lgk.planner.kgda import DynamicAugmentation
+from vlnce_lgk.planner.layers import Attention
 from vlnce_lgk.planner.network import Planner
 from vlnce_lgk.planner.situation import Floats
 from vlnce_lgk.training.language_models import copy_language_model, load_language_model
@@ -67,11 +68,20 @@ def fresh_checkpoint(
     if model:
         copy_language_model(model, planner)
     else:
+        _attend_to_like(planner)
         planner.text.positions.weight.copy_(_sinusoids(*planner.text.positions.weight.shape))
         planner.global_branch.steps.weight[1:] = _sinusoids(*planner.global_branch.steps.weight[1:].shape)
         if config.perception:
             _ground_words(planner, tokenizer, Perception(config.perception))
     return Checkpoint(config, planner.eval(), tokenizer)
+
+
+def _attend_to_like(planner: Planner) -> None:
+    """With keys equal to queries, a token starts by attending to its like: a view to its landmark's word."""
+    for module in planner.modules():
+        if isinstance(module, Attention):
+            nn.init.orthogonal_(module.query.weight, gain=0.7)
+            module.key_value.weight[: planner.config.width] = module.query.weight
 
 
 def _sinusoids(length: int, width: int) -> torch.Tensor:
@@ -85,9 +95,11 @@ def _ground_words(planner: Planner, tokenizer: Tokenizer, perception: Perception
     words = [tokenizer.id_to_token(i) for i in range(tokenizer.get_vocab_size())]
     vectors = nn.functional.normalize(torch.as_tensor(perception.clip.encode_text(words)).float())
     vectors -= vectors.mean(0)
-    basis = torch.linalg.svd(vectors).Vh[: planner.config.width]
+    directions = torch.linalg.svd(vectors).Vh
+    basis = directions[torch.arange(planner.config.width) % len(directions)]
     embedded = vectors @ basis.T
     planner.text.words.weight.copy_(0.5 * planner.text.words.weight + embedded / embedded.std())
-    planner.panorama.image[0].weight.copy_(basis)
+    if planner.config.view_features == basis.shape[1]:
+        planner.panorama.image[0].weight.copy_(basis)
     if planner.config.knowledge:
         planner.facts.text[0].weight.copy_(basis)

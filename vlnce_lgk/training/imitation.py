@@ -34,6 +34,11 @@ class Trace:
     soft_labels: Floats | None = None
     """(V, classes) of the last panorama's views, for MRC."""
 
+    @property
+    def size(self) -> int:
+        """Roughly what its largest decision costs: a map entry passes more layers than a word."""
+        return len(self.reading.ids) + 3 * len(self.situations[-1].steps)
+
 
 class Imitator(NetworkPolicy):
     """Takes the teacher's choice with some probability, and otherwise samples from the planner."""

@@ -20,7 +20,7 @@ SMALL = PlannerConfig(
     global_layers=2,
     local_layers=1,
     dropout=0.0,
-    feature_dropout=0.2,
+    feature_dropout=0.3,
     text_positions=128,
     facts_per_token=25,
 )
@@ -117,12 +117,12 @@ def small_graph() -> TrainConfig:
         validation_episodes=300,
         agent=AgentConfig(SMALL, perception=PerceptionConfig(), max_tokens=128),
         rollout=RolloutConfig(
-            forced_share=0.75, forced_weight=1.0, teacher_ratio=0.75, teacher_interval=1000, mirror=0.5
+            forced_share=0.75, forced_weight=1.0, teacher_ratio=0.6, teacher_interval=1000, mirror=0.5
         ),
         optimiser=OptimiserConfig(
             "muon", rate=2e-3, betas=(0.9, 0.98), decay=0.05, clip=5.0, warmup=50, anneal=True
         ),
-        steps=3000,
+        steps=3500,
         batch=32,
         micro_batch=8,
         save_every=100,

@@ -106,8 +106,8 @@ class Trainer:
         config = self.config
         self.objective.eval()
         examples = self.lessons.gather(step, range(self.rank, config.batch, self.ranks))
-        # Instructions of like length share a pass, which saves most of the padding.
-        examples.sort(key=lambda example: len(example[0].reading.ids))
+        # Episodes of like size share a pass, which saves most of the padding.
+        examples.sort(key=lambda example: example[0].size)
         task = config.pretraining[step % len(config.pretraining)] if config.pretraining else None
         self.objective.train()
         torch.manual_seed(int(np.random.default_rng([config.seed, step, self.rank]).integers(2**63)))
