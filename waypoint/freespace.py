@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 from numba import njit
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
 from waypoint.base import VIEWS, Array, Body, Depth, DepthCamera, planar
 
@@ -25,7 +25,7 @@ _CELLS = round(SIGHT / CELL) + 1
 _MAX_ROWS = 128
 # The floor may rise by one stair within the depth of the shortest tread.
 _RISER, _TREAD = 0.26, 0.15
-_HALF_FLIGHT = 0.5
+_HALF_FLIGHT = 0.45
 # Navmeshes round the body's height and the floor's up to whole voxels, and the ceiling's down.
 _VOXEL, _HEADROOM = 0.2, 0.27
 
@@ -101,6 +101,10 @@ class FreeSpaceFinder:
         limits = float(camera.min_depth), float(camera.max_depth)
         ranges, heights = _unproject(flat, self._pixels, self._stretch, self._lift, *limits)
         heights += camera.mount_height
+        holes = ranges == 0
+        # Each ray's lowest point stands in for the holes below it.
+        bottom = np.arange(RAYS), holes.argmin(axis=1)
+        ranges[:, 0], heights[:, 0] = ranges[bottom], heights[bottom]
         # The feet are on a navmesh, up to 0.2 m above the floor that the camera sees.
         lowest = heights[:, 0]
         level = lowest[(ranges[:, 0] > 0) & (lowest > -0.28) & (lowest < 0.05)]
@@ -111,7 +115,7 @@ class FreeSpaceFinder:
 
         # Whatever is nearer than the camera's range reads 0, as holes do, but it hides the floor.
         if camera.min_depth > self.body.radius:
-            hidden = (ranges[:, : ranges.shape[1] // 3] == 0).mean(axis=1) > 0.7
+            hidden = holes[:, : holes.shape[1] // 3].mean(axis=1) > 0.7
             reach[hidden] = np.maximum(camera.min_depth * _chords(hidden), self.body.radius + 0.05)[hidden]
             edge[hidden] = np.inf
         blind = np.where(ranges[:, 0] > 0, ranges[:, 0], SIGHT)
@@ -128,21 +132,28 @@ def _follow_stairs(ranges: Array, heights: Array, tall: float, eye: float) -> tu
     run = np.minimum(np.minimum(further, upper_edge) - 0.2, ranges[:, 0] + 0.9) - ranges[:, 0]
     gain = _heights(climbed, rays, ranges[:, 0] + run) - first
     raised = (ranges[:, 0] > 0) & (first > _RISER / 2)
-    rising = raised & (run > 0.4) & (gain > 0.3)
+    halfway = _heights(climbed, rays, ranges[:, 0] + run / 2) - first
+    steady = (gain > 0.3) & (halfway > 0.1) & (gain - halfway > 0.1)
+    rising = minimum_filter1d(raised & (run > 0.5) & steady, 5, mode="wrap")
     landing = raised & (run > 0.4) & np.roll((edge == 0) & (reach > 1.5), RAYS // 2)
     # The rays beside them meet a wall or the stairs' side too soon to tell.
     stairs = raised & maximum_filter1d(rising | landing, RAYS // 6, mode="wrap")
     reach[stairs], edge[stairs], floor[stairs] = further[stairs], upper_edge[stairs], climbed[stairs]
 
-    # From a flight of stairs, a drop to the side is no way down.
+    # From a flight of stairs, a drop to the side is no way down. The flight below is taken to go on as
+    # the one above does: a plane, as wide as its treads.
     if rising.sum() > 5:
         along = ranges[rising, :1] + run[rising, None] * np.linspace(0, 1, 8)
         points = planar(ANGLES[rising, None], along).reshape(-1, 2)
         levels = _heights(climbed, rays[rising, None], along).ravel()
         ahead, left, underfoot = np.linalg.lstsq(np.column_stack([points, np.ones(len(points))]), levels)[0]
-        aside = np.abs(np.sin(ANGLES - math.atan2(left, ahead)))
-        sideways = (edge == 0) & (aside > 0.5) & (underfoot > -0.25)
-        edge[sideways] = _HALF_FLIGHT / aside[sideways]
+        up = math.atan2(left, ahead)
+        across = points @ (-math.sin(up), math.cos(up))
+        aside = np.sin(ANGLES - up)
+        side = np.where(aside > 0, across.max(), -across.min()).clip(_HALF_FLIGHT) / np.abs(aside).clip(0.01)
+        fall = underfoot + side * (planar(ANGLES, np.ones(RAYS)) @ (ahead, left)) - first
+        sideways = (edge == 0) & (side < 2) & (fall > _RISER) & (underfoot > -0.25)
+        edge[sideways] = side[sideways]
     return reach, edge, floor
 
 
@@ -185,7 +196,8 @@ def _follow(
                 continue
             cell = min(int(r / CELL), _CELLS - 1)
             rise = h - floor[ray, max(first, min(int((r - _TREAD) / CELL), known))]
-            if climbing and row == 0 and _RISER / 2 < h < 0.9 * r + 0.2:
+            unseen_stairs = climbing if row == 0 else ranges[ray, row - 1] == 0 and last > _RISER
+            if unseen_stairs and cell > known and _RISER / 2 < h - last < 0.9 * (r - known * CELL) + 0.2:
                 first, rise = cell, 0.0
             if last > eye and r > known * CELL + 0.6 and edge[ray] == np.inf:
                 # Treads above the camera are hidden, so where the risers end, nothing more is known.
@@ -196,8 +208,10 @@ def _follow(
             elif cell > known:
                 if h < last - _RISER and edge[ray] == np.inf:
                     edge[ray] = known * CELL
-                for between in range(known + 1, cell + 1):
-                    floor[ray, between] = last + (h - last) * (between - known) * CELL / (r - known * CELL)
+                # Hidden floor slopes down to a lower point. It stays level up to a higher one, which is a riser.
+                slope = (h - last) / (r - known * CELL) if h < last or cell == first else 0.0
+                for between in range(known + 1, cell):
+                    floor[ray, between] = last + slope * (between - known) * CELL
                 floor[ray, cell] = last = h
                 known = cell
             elif cell == known and h > last:

@@ -12,8 +12,8 @@ DISTANCES = np.arange(1, 31) * 0.1
 """Candidates are chosen among the places at these distances along each ray."""
 _PLACES = planar(ANGLES[:, None], DISTANCES[None])
 _NEAREST, _THROUGH, _USUAL = 0.7, 1.7, 2.0
-_ROOMY = 0.6
-"""More room than this around a place does not make it better."""
+_TIGHT, _ROOMY = 0.25, 0.6
+"""With less room to spare a place may be off the navmesh; more room does not make it better."""
 _SAME_WAY = math.radians(50)
 _WIDEST_DOOR = 1.6
 
@@ -60,6 +60,7 @@ class GeometricPredictor:
         straight = np.pad(np.minimum(tightest - radius, 0.15), ((0, 0), (2, 0)))
         scores = (
             2 * np.minimum(room - radius, _ROOMY)
+            + 4 * np.minimum(room - radius - _TIGHT, 0)
             + 2 * straight
             - 0.8 * np.abs(DISTANCES - _USUAL)
             + 0.15 * (space.limit[:, None] - SIGHT)

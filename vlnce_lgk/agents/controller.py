@@ -63,6 +63,8 @@ class Controller:
         """What the next observation must hold."""
         self.reached = False
         """Whether the last finished walk ended at its last target."""
+        self.stuck = False
+        """Whether a step in every direction was blocked. Later walks then end at once."""
         self._actions: Iterator[Action] = iter(())
         self._now: Observation
         self._memory = ObstacleMemory()
@@ -133,7 +135,7 @@ class Controller:
         route = self._plan(target, tolerance)
         for _ in range(2 * math.ceil(self._distance(target) / step) + 8):
             astray = not low - _ASTRAY < self._now.pose.position[1] < high + _ASTRAY
-            if not route or astray or bumps == _MAX_BUMPS:
+            if not route or astray or self.stuck or bumps == _MAX_BUMPS:
                 return
             yield from self._face(route.pop(0))
             before = self._now.pose
@@ -147,11 +149,14 @@ class Controller:
             if collided and (not sliding or horizontal_length(lost) > step / 2):
                 bumps += 1
                 self._memory.bump(position, float(heading_of(lost)))
-                free = sliding or (yield from self._back_off())
-                if not free or self._distance(target) <= REACHED:
+                self.stuck = not (sliding or (yield from self._back_off()))
+                if self._distance(target) <= REACHED:
                     return
-            if collided or look:
+            if collided:
                 route = self._plan(target, tolerance)
+            elif look and len(fresh := self._plan(target, tolerance)) >= len(route) - 2:
+                # Steps this close are easily misread, so a look may bend the route but not end it.
+                route = fresh
 
     def _back_off(self) -> Generator[Action, None, bool]:
         """Leave the obstacle that stopped the last step, and return whether that worked.

@@ -25,7 +25,6 @@ class ObstacleMemory:
         self.viewpoint = np.full(3, np.inf)
         """Where the latest panorama was taken."""
         self._outline = np.empty((0, 3))
-        self._sides = np.empty((0, 3))
         self._feet = np.empty((0, 3))
         self._solids = np.empty((0, 3))
         self._brinks = np.empty((0, 3))
@@ -59,8 +58,9 @@ class ObstacleMemory:
             [unrefuted(self._feet), self._outline[(space.reach > space.blind + 0.2)[blocked]]]
         )
         self._solids = np.vstack([unrefuted(self._solids), place(rays, (cells + 0.5) * CELL)])
-        self._sides = place(drops, space.edge[drops])
-        self._brinks = np.vstack([unrefuted(self._brinks), self._sides[space.stairheads[drops]]])
+        brinks, heads = place(drops, space.edge[drops]), space.stairheads[drops]
+        self._outline = np.vstack([self._outline, brinks[~heads]])
+        self._brinks = np.vstack([unrefuted(self._brinks), brinks[heads]])
 
     def bump(self, position: Array, heading: float) -> None:
         """Something at `heading` stopped the body at `position`."""
@@ -83,5 +83,5 @@ class ObstacleMemory:
         if abs(walk[1]) < LEVEL:
             seen += [around(self._solids, LEVEL), around(self._brinks, 0.1)]
         else:
-            seen += [around(self._feet, 2 * LEVEL), around(self._sides, np.inf if walk[1] > 0 else 0)]
+            seen += [around(self._feet, 2 * LEVEL)]
         return np.vstack(seen), around(self._bumps, 2 * LEVEL)

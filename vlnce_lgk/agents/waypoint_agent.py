@@ -47,6 +47,8 @@ class WaypointAgent(Mapper[Observation, Action], Agent):
         return self.eyes(observation)
 
     def affords(self, question: Question, entry: int) -> bool:
+        if self.controller.stuck:
+            return False
         if self.max_actions is None:
             return True
         topomap = self.topomap
