@@ -1,0 +1,1 @@
+"""Shows what an agent did: the page, pictures of episodes, videos and figures."""
