@@ -75,6 +75,7 @@ def test_a_test_split_gives_a_valid_submission_and_no_metrics(run, refusal, task
     scored = run("score", played.path / submission_name(task), task=task, split="test", out="scored")
     for folder in (played, scored):
         assert not any(result.keys() & METRICS for result in (folder.metrics(), *folder.rows()))
+        assert (folder.path / "report.html").is_file()
     assert "oracle needs goals" in refusal("eval", task=task, split="test", agent="oracle")
 
 

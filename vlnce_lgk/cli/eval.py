@@ -15,4 +15,4 @@ class Command(EvalConfig):
 
         if metrics := evaluate(self):
             show(results_table(metrics))
-            print(f"The results are in {self.out}.")
+            print(f"The results are in {self.out}, with the report in report.html.")

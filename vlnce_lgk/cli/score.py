@@ -14,4 +14,4 @@ class Command(ScoreConfig):
         from vlnce_lgk.evaluation.tables import results_table, show
 
         show(results_table(score_submission(self)))
-        print(f"The file is valid. The results are in {self.out}.")
+        print(f"The file is valid. The results are in {self.out}, with the report in report.html.")

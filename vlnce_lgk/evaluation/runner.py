@@ -11,6 +11,7 @@ from vlnce_lgk.evaluation.folder import Row, RunFolder, Trace
 from vlnce_lgk.evaluation.job import Job
 from vlnce_lgk.evaluation.pool import Pool
 from vlnce_lgk.evaluation.ranks import gather_ranks, join_rank_zero, world
+from vlnce_lgk.evaluation.report.log import write_report
 from vlnce_lgk.evaluation.summary import describe_invocation, finish
 from vlnce_lgk.evaluation.worker import work
 from vlnce_lgk.files import exclusive
@@ -64,7 +65,9 @@ def _run(job: Job, record: dict[str, Any], play: Play) -> dict[str, Any]:
             episodes = sorted(episodes, key=lambda episode: episode.instruction_id)
         ended = ((episode, _trajectory(episode, folder.trace(episode.id))) for episode in episodes)
         write_submission(folder.path / submission_name(config.task), config.task, ended)
-        return finish(folder, [rows[episode.id] for episode in job.episodes])
+        metrics = finish(folder, [rows[episode.id] for episode in job.episodes])
+        write_report(folder.path, job.episodes)
+        return metrics
 
 
 def _trajectory(episode: AnyEpisode, trace: Trace) -> AnyTrajectory:

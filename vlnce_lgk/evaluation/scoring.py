@@ -7,6 +7,7 @@ from typing import Any
 from vlnce_lgk.errors import BadFileError, MissingDataError
 from vlnce_lgk.evaluation.folder import Row, RunFolder
 from vlnce_lgk.evaluation.judge import GraphJudge, judge_walk, make_row
+from vlnce_lgk.evaluation.report.log import write_report
 from vlnce_lgk.evaluation.split_config import ScoreConfig
 from vlnce_lgk.evaluation.summary import describe_data, describe_invocation, finish
 from vlnce_lgk.files import exclusive, file_hash
@@ -58,7 +59,9 @@ def score_submission(config: ScoreConfig) -> dict[str, Any]:
         for episode, trajectory in ended:
             told = {"instruction": episode.instruction.text, "language": episode.instruction.language}
             folder.keep_trace(episode.id, vars(trajectory) | told)
-        return finish(folder, [rows[episode.id] for episode in episodes])
+        metrics = finish(folder, [rows[episode.id] for episode in episodes])
+        write_report(folder.path, episodes)
+        return metrics
 
 
 def _judge_walks(
