@@ -10,7 +10,7 @@ habitat:
   task:
     actions:
       look_up: {tilt_angle: 30}
-      look_down: {tilt_angle: "${..look_up.tilt_angle}"}
+      look_down: {tilt_angle: 30}
   simulator:
     agents:
       main_agent:

@@ -72,7 +72,7 @@ class Glb:
         """The bytes of a buffer view."""
         view = self.item("bufferViews", index)
         if "uri" in self.item("buffers", view["buffer"]):
-            raise self.refusal("a buffer stored outside the file")
+            raise self.refusal("a buffer given by URI")
         start, length = view.get("byteOffset", 0), view["byteLength"]
         if not 0 <= start <= start + length <= len(self._binary):
             raise ValueError(f"buffer view {index} lies outside the file")

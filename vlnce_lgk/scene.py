@@ -19,10 +19,10 @@ from vlnce_lgk.glb import Glb
 Up = Literal["z", "y"]
 """Which axis of a file points up. Matterport3D's are Z-up; most exporters write Y-up."""
 
-MAX_TRIANGLES = 30_000_000
+MAX_TRIANGLES = 20_000_000
 MAX_VERTICES = 3 * MAX_TRIANGLES
 MAX_TEXTURE_SIDE = 8192
-MAX_TEXELS = 2 << 30
+MAX_TEXELS = 1 << 30
 """Over all of a scene's textures."""
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
@@ -204,7 +204,7 @@ def _texture(glb: Glb, index: int) -> Texture:
     texture = glb.item("textures", index)
     image = glb.item("images", texture["source"])
     if "bufferView" not in image:
-        raise glb.refusal("a texture stored outside the file")
+        raise glb.refusal("a texture given by URI")
     data = glb.view(image["bufferView"]).tobytes()
     try:
         width, height = Image.open(io.BytesIO(data), formats=["PNG", "JPEG"]).size

@@ -13,7 +13,7 @@ from vlnce_lgk.errors import UserError
 from vlnce_lgk.sim.base import Action, Sensing
 from vlnce_lgk.sim.body import actions
 from vlnce_lgk.sim.select import SimulatorName, make_simulator
-from vlnce_lgk.tasks.continuous import load_episodes, require_scenes
+from vlnce_lgk.tasks.continuous import check_start, load_episodes, require_scenes
 from vlnce_lgk.tasks.episodes import ContinuousTask, Episode
 from vlnce_lgk.tasks.metrics import score_walk
 from vlnce_lgk.tasks.protocols import protocol
@@ -81,6 +81,7 @@ class NavigationEnv(gymnasium.Env[Observations, int]):
         self._over = True
         require_scenes([episode])
         self.simulator.load(episode.scene)
+        check_start(episode, self.simulator.navmesh)
         self._episode, self._pose, self._positions = episode, episode.start, [episode.start.position]
         self._distance, self._over = self._distance_to_goal(), False
         return self._observe(collided=False)

@@ -46,7 +46,7 @@ class HabitatSimulator:
             overrides += [
                 f"habitat.simulator.habitat_sim_v0.gpu_device_id={-1 if device is None else device}"
             ]
-        self._config = load_config(settings.task, settings.rig, overrides).habitat.simulator
+        self._config = load_config(settings.task, settings.rig, overrides=overrides).habitat.simulator
 
     def load(self, scene: Path) -> None:
         if scene != self._scene:

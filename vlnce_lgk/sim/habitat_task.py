@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from habitat.core.registry import registry
 from habitat.sims.habitat_simulator.habitat_simulator import HabitatSim
 from habitat.tasks.nav.nav import DistanceToGoal, NavigationEpisode, NavigationGoal, Success
 
+import habitat_configs
 from vlnce_lgk.geometry import Pose, heading_from_quaternion, quaternion_from_heading, wrap
 from vlnce_lgk.sim import egl
 from vlnce_lgk.tasks.continuous import load_episodes, require_scenes
@@ -22,10 +24,23 @@ from vlnce_lgk.tasks.metrics import ndtw
 from vlnce_lgk.tasks.protocols import SUCCESS_DISTANCE
 from vlnce_lgk.tasks.settings import Rig, config_path
 
+UNLIT = str(Path(habitat_configs.__file__).with_name("unlit.scene_dataset_config.json"))
+"""Spares Habitat a lighting map that bare glb files never use, and that takes seconds a scene on a CPU."""
 
-def load_config(task: ContinuousTask, rig: Rig = "official", overrides: list[str] | None = None) -> Any:
-    """The configuration for `habitat.Env`, with Hydra's overrides such as `habitat.dataset.split=train`."""
-    return habitat.get_config(str(config_path(task, rig)), overrides)
+
+def load_config(
+    task: ContinuousTask,
+    rig: Rig = "official",
+    data: str | Path = "data",
+    split: str = "val_unseen",
+    overrides: Sequence[str] = (),
+) -> Any:
+    """The configuration for `habitat.Env`. `overrides` are Hydra's, such as `habitat.seed=1`."""
+    config = habitat.get_config(str(config_path(task, rig)), list(overrides))
+    with habitat.config.read_write(config):
+        config.habitat.dataset.data_path, config.habitat.dataset.split = str(data), split
+        config.habitat.simulator.scene_dataset = UNLIT
+    return config
 
 
 def sensor_names(kind: str, views: int) -> list[str]:
@@ -51,6 +66,7 @@ def _hold_context(device: int) -> object:
     the others, and EGL's display from the embedded renderer.
     """
     config, camera = habitat_sim.SimulatorConfiguration(), habitat_sim.CameraSensorSpec()
+    config.scene_dataset_config_file = UNLIT
     config.scene_id, config.gpu_device_id, camera.resolution = "NONE", device, [1, 1]
     agent = habitat_sim.AgentConfiguration(sensor_specifications=[camera])
     return habitat_sim.Simulator(habitat_sim.Configuration(config, [agent]))
@@ -80,6 +96,7 @@ class _Episodes(habitat.Dataset):
                 InstructedEpisode(
                     episode_id=episode.id,
                     scene_id=str(episode.scene),
+                    scene_dataset_config=UNLIT,
                     start_position=episode.start.position.tolist(),
                     start_rotation=quaternion_from_heading(episode.start.heading),
                     goals=[NavigationGoal(position=goal, radius=SUCCESS_DISTANCE) for goal in goals],

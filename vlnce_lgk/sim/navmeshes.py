@@ -15,10 +15,12 @@ from vlnce_lgk.navmesh.mesh import NavMesh
 from vlnce_lgk.scene import Up, load_parts
 from vlnce_lgk.tasks.settings import TaskSettings
 
+_PACKAGES = ("habitat_sim", "habitat")
+
 
 def habitat_installed() -> bool:
     """Whether habitat-sim and habitat-lab are both there. Neither is imported."""
-    return all(importlib.util.find_spec(name) for name in ("habitat_sim", "habitat"))
+    return all(importlib.util.find_spec(name) for name in _PACKAGES)
 
 
 def require_habitat(purpose: str) -> None:
@@ -37,17 +39,15 @@ def scene_navmesh(scene: Path, settings: TaskSettings, up: Up = "z") -> NavMesh:
 
 @contextmanager
 def habitat_scene(scene: Path, up: Up) -> Iterator[str]:
-    """The name under which Habitat loads a scene the right way up."""
+    """The name under which Habitat loads a scene the right way up, and none of the files beside it."""
     for variable in ("MAGNUM_LOG", "HABITAT_SIM_LOG"):
         os.environ.setdefault(variable, "quiet")
     load_parts(scene, up)  # Habitat ends the process on a file that it cannot read.
-    if up == "z":
-        yield str(scene)
-        return
+    axes = {"up": [0, 0, 1], "front": [0, 1, 0]} if up == "z" else {"up": [0, 1, 0], "front": [0, 0, -1]}
     with tempfile.TemporaryDirectory() as folder:
         stage = Path(folder) / "scene.stage_config.json"
         stage.with_name("scene.glb").symlink_to(scene.resolve())
-        stage.write_text(json.dumps({"render_asset": "scene.glb", "up": [0, 1, 0], "front": [0, 0, -1]}))
+        stage.write_text(json.dumps({"render_asset": "scene.glb", **axes}))
         yield str(stage)
 
 

@@ -1,6 +1,7 @@
 """Draws a scene's colour and depth as Habitat draws a bare glb: unlit, with back faces culled."""
 
 import math
+import weakref
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -88,6 +89,7 @@ class Renderer:
         vertices, faces = join(self._parts)
         self._clusters = cluster(vertices, faces, materials)
         self._owned = ExitStack()
+        self._free = weakref.finalize(self, _release, self._owned)
         self._brushes: list[_Brush] = []
         self._sheets: dict[tuple[int, int, bool], tuple[moderngl.Framebuffer, NDArray[np.uint32]]] = {}
         with egl.current() as gl:
@@ -104,21 +106,28 @@ class Renderer:
         return depth
 
     def rgbd(
-        self, poses: Sequence[Pose], camera: Camera, depth_size: tuple[int, int] | None = None
+        self,
+        poses: Sequence[Pose],
+        camera: Camera,
+        depth_size: tuple[int, int] | None = None,
+        near: float = NEAR,
     ) -> tuple[NDArray[np.uint8], Floats]:
-        """Colour (V, H, W, 3), and depth over the same field of view at its own (width, height)."""
+        """Colour (V, H, W, 3), and depth over the same field of view at its own (width, height).
+
+        Nothing closer than `near` metres is drawn, which cuts away the storeys above a floor plan.
+        """
         depth = _images(len(poses), *depth_size or (camera.width, camera.height))
         rgb = _images(len(poses), camera.width, camera.height, 3, dtype=np.uint8)
         with egl.current() as gl:
             self._brushes = self._brushes or self._make_brushes(gl)
             for batch in _batches(len(poses), max(camera.height, depth.shape[1])):
-                views = view_matrices(poses[batch], camera)
+                # Scaling a view moves its clipping planes.
+                views = view_matrices(poses[batch], camera) * np.float32(NEAR / near)
                 self._draw_colour(gl, views, *self._draw_depth(gl, views, depth[batch]), rgb[batch])
-        return rgb, depth
+        return rgb, depth if near == NEAR else depth * (near / NEAR)
 
     def close(self) -> None:
-        with egl.current():
-            self._owned.close()
+        self._free()
 
     def __enter__(self) -> Self:
         return self
@@ -231,6 +240,11 @@ class Renderer:
     def _own(self, resource: Any) -> Any:
         self._owned.callback(resource.release)
         return resource
+
+
+def _release(owned: ExitStack) -> None:
+    with egl.current():
+        owned.close()
 
 
 def _gather(parts: list[Part], field: str, width: int) -> Floats | None:

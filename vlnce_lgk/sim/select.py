@@ -7,7 +7,6 @@ from typing import Literal, get_args
 from vlnce_lgk.errors import SetupError, UserError
 from vlnce_lgk.scene import Up
 from vlnce_lgk.sim.base import Simulator
-from vlnce_lgk.sim.embedded import EmbeddedSimulator
 from vlnce_lgk.sim.navmeshes import habitat_installed, require_habitat
 from vlnce_lgk.tasks.settings import TaskSettings
 
@@ -19,6 +18,8 @@ def make_simulator(sim: SimulatorName, settings: TaskSettings, up: Up = "z") -> 
     if sim not in get_args(SimulatorName):
         raise UserError(f"There is no simulator {sim!r}. Choose {', '.join(get_args(SimulatorName))}.")
     if sim == "embedded" or (sim == "auto" and not habitat_installed()):
+        from vlnce_lgk.sim.embedded import EmbeddedSimulator
+
         return EmbeddedSimulator(settings, up)
     require_habitat("The habitat simulator")
     try:
