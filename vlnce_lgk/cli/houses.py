@@ -8,7 +8,7 @@ from typing import get_args
 from vlnce_lgk.errors import UserError
 from vlnce_lgk.tasks.episodes import Task
 
-MAX_ROUTES = 200_000
+MAX_HOUSES, MAX_ROUTES = 5_000, 100_000
 """In one split. Its files are built in memory, and must stay within what the readers accept."""
 
 
@@ -38,9 +38,9 @@ class Command:
         if min(self.count, self.episodes, len(self.tasks)) < 1:
             raise UserError("Ask for at least one house (--count), route (--episodes) and task (--tasks).")
         routes = self.count * self.episodes
-        if routes > MAX_ROUTES:
+        if self.count > MAX_HOUSES or routes > MAX_ROUTES:
             raise UserError(
-                f"--count times --episodes is past the limit of {MAX_ROUTES:,}. Make several splits."
+                f"A split holds at most {MAX_HOUSES:,} houses and {MAX_ROUTES:,} routes. Make several."
             )
         generate(self.out, self.split, self.count, self.seed, self.episodes, self.tasks)
         print(

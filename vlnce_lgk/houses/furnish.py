@@ -25,7 +25,8 @@ _CONTENTS = {
     "potted plant?, clock?",
     "laundry room": "washing machine!, washing machine, laundry basket, laundry basket?, wardrobe?, "
     "chair?, towel",
-    "gym": "treadmill!, treadmill, dumbbell rack, exercise ball, dumbbell rack?, bench?, mirror, towel?, clock?",
+    "gym": "treadmill!, treadmill, dumbbell rack, exercise ball, "
+    "dumbbell rack?, bench?, mirror, towel?, clock?",
     "game room": "pool table!, sofa?, television?, piano?, aquarium?, stool, stool?, painting?",
     "hallway": "bench?, side table, side table?, potted plant, vase?, chair?, floor lamp?, painting, "
     "painting?, mirror?, clock?",

@@ -84,7 +84,7 @@ def _draw(rng: Rng, layout: Layout, scene: Path) -> House:
     plan = layout(rng)
     pieces = furnish(rng, plan)
     spots, edges = lay_graph(rng, plan, pieces)
-    # Habitat's step without sliding sticks to navmesh edges three times as often when they follow its axes.
+    # Habitat's step without sliding sticks to navmesh edges far more often when they follow its axes.
     yaw = round(rng.integers(4) * math.pi / 2 + rng.uniform(0.15, math.pi / 2 - 0.15), 4)
     scene.write_bytes(build_glb(rng, plan, pieces, yaw))
     vertices, faces = load_geometry(scene)
