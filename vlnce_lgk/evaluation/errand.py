@@ -1,6 +1,7 @@
 """One instruction in any scene, with no episode files and so no goal."""
 
 import math
+import os
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import count
@@ -18,21 +19,20 @@ from vlnce_lgk.evaluation.report.page import PAGE, Heading, write_page
 from vlnce_lgk.evaluation.report.pictures import write_pictures
 from vlnce_lgk.evaluation.report.scenery import Scenery
 from vlnce_lgk.evaluation.report.site import Site
-from vlnce_lgk.evaluation.stages import MAX_START_OFFSET
 from vlnce_lgk.files import write_json
 from vlnce_lgk.geometry import VIEW_HEADINGS, Array, Pose, forward, horizontal_length
 from vlnce_lgk.scene import Up
 from vlnce_lgk.sim.navmeshes import scene_navmesh
 from vlnce_lgk.sim.select import SimulatorName
+from vlnce_lgk.tasks.continuous import MAX_START_OFFSET
 from vlnce_lgk.tasks.episodes import ContinuousTask, Episode, Instruction
 from vlnce_lgk.tasks.settings import task_settings
 
 FORMAT = 1
 PATH = "path.json"
 
-_SAMPLES = 200
-_LOOK = 8.0
-"""Metres to which the room around a place is measured."""
+_SAMPLES = 100
+_MOST_STEPS = 24
 _WARNINGS = {
     "truncated": "The instruction was cut to the checkpoint's length.",
     "language_mismatch": "The checkpoint was not trained on this language.",
@@ -41,7 +41,8 @@ _WARNINGS = {
 
 class Errand:
     def __init__(self, scene: Path, up: Up, task: ContinuousTask, instruction: Instruction) -> None:
-        if not scene.is_file():
+        # Path.is_file raises on a name as long as an instruction.
+        if not os.path.isfile(scene):  # noqa: PTH113
             raise MissingDataError(
                 f"{scene} is not a file. Name a .glb scene first, and the instruction second."
             )
@@ -66,7 +67,7 @@ class Errand:
                 )
         if degrees is not None:
             return Pose(place, math.radians(degrees))
-        return Pose(place, float(VIEW_HEADINGS[self._room(place).argmax()]))
+        return Pose(place, float(VIEW_HEADINGS[np.argmax(self._room(place))]))
 
     def follow(self, team: Team, start: Pose, sim: SimulatorName, seed: int) -> Course:
         team.agent()  # refuses a team that needs a goal
@@ -103,14 +104,20 @@ class Errand:
         )
         points = points[sizes[islands] >= sizes.max() / 3]
         lowest = points[points[:, 1] < np.quantile(points[:, 1], 0.1) + 0.5]
-        return self.navmesh.snap(max(lowest, key=lambda point: self._room(point).min()))
+        return self.navmesh.snap(max(lowest, key=lambda point: min(self._room(point))))
 
-    def _room(self, place: Array) -> Array:
-        """How far (12,) the body can walk along each heading."""
-        ends = [
-            self.navmesh.step(place, place + _LOOK * way, sliding=False) for way in forward(VIEW_HEADINGS)
-        ]
-        return horizontal_length(np.array(ends) - place)
+    def _room(self, place: Array) -> list[int]:
+        """How many steps the body can take along each of twelve headings."""
+        room = []
+        for step in self.settings.step * forward(VIEW_HEADINGS):
+            here, taken = place, 0
+            while taken < _MOST_STEPS:
+                target, here = here + step, self.navmesh.step(here, here + step, sliding=False)
+                if horizontal_length(target - here) > 0.01:
+                    break
+                taken += 1
+            room.append(taken)
+        return room
 
 
 def output_folder(out: Path | None, scene: Path) -> Path:

@@ -36,10 +36,10 @@ _LEADING = 1.5
 _HALO = [withStroke(linewidth=3, foreground="white")]
 _SIGN: dict[str, Any] = {"linestyle": "", "markeredgecolor": "white", "markeredgewidth": 0.7}
 _STYLES: dict[str, dict[str, Any]] = {
-    "walked": {"color": WALKED, "linewidth": 1.8},
+    "walked": {"color": WALKED, "linewidth": 1.8, "path_effects": _HALO},
     "reference": {"color": _REFERENCE, "linewidth": 1.5, "linestyle": (0, (2.5, 1.5))},
-    "start": {"color": INK, "marker": "^", "markersize": 12, **_SIGN},
-    "end": {"color": INK, "marker": "s", "markersize": 10, **_SIGN},
+    "start": {"color": INK, "marker": "^", "markersize": 15, **_SIGN},
+    "end": {"color": INK, "marker": "s", "markersize": 11.5, **_SIGN},
     "goal": {"color": _REFERENCE, "marker": "*", "markersize": 15, "zorder": 5, **_SIGN},
 }
 
@@ -187,7 +187,7 @@ def legend(axes: Axes, course: Course) -> None:
         loc="center right",
         ncols=5,
         frameon=False,
-        markerscale=0.7,
+        markerscale=0.6,
         borderpad=0,
         borderaxespad=0,
         columnspacing=1.2,

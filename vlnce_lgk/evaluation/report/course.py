@@ -13,9 +13,18 @@ from vlnce_lgk.perception.landmarks import find_landmarks
 from vlnce_lgk.tasks.episodes import Episode, GraphEpisode
 from vlnce_lgk.tasks.graphs import NavGraph
 
-_MARGIN = 2.5
-"""Metres of map around all that is drawn on it."""
-_DECISION_KEYS = {"action_index", "position", "heading", "candidates", "neighbours", "ghosts", "entry"}
+_MARGIN = 2.0
+"""Metres of map around the paths."""
+_DECISION_KEYS = {
+    "action_index",
+    "position",
+    "heading",
+    "candidates",
+    "neighbours",
+    "ghosts",
+    "entries",
+    "entry",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +42,8 @@ class Course:
     def of_walk(cls, episode: Episode, row: Row, trace: Trace, site: Site) -> "Course":
         known = [path for path in (episode.locations, episode.reference_path) if path is not None]
         reference = np.zeros((0, 3)) if episode.goal is None else np.vstack([*known[:1], episode.goal])
-        return cls(row, trace, site, np.array(trace["positions"]), episode.start.heading, reference)
+        positions = np.reshape(trace["positions"], (len(trace["headings"]), 3))
+        return cls(row, trace, site, positions, episode.start.heading, reference)
 
     @classmethod
     def of_path(cls, episode: GraphEpisode, row: Row, trace: Trace, site: Site, graph: NavGraph) -> "Course":
@@ -86,6 +96,9 @@ class Course:
     def bounds(self) -> Array:
         """The least x and z, then the greatest, of the episode's maps. They are never narrow."""
         points = np.vstack([self.positions, self.reference])[:, ::2]
-        low, high = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
+        # A ghost leaves the map only when the agent sets out for it, so the last decision has the others.
+        ghosts = np.reshape(self.decisions[-1]["ghosts"] if self.decisions else [], (-1, 3))[:, ::2]
+        low = np.vstack([points - _MARGIN, ghosts - _MARGIN / 3]).min(axis=0)
+        high = np.vstack([points + _MARGIN, ghosts + _MARGIN / 3]).max(axis=0)
         half = np.maximum(high - low, (high - low).max() / 1.5) / 2
         return np.concatenate([(low + high) / 2 - half, (low + high) / 2 + half]).round(2)

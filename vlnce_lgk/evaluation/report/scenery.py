@@ -49,7 +49,7 @@ class Scenery:
         (rgb,), (depth,) = self._renderer.rgbd([pose], camera, near=_ALTITUDE)
         # The storey below fades out, and all is pale enough for paths to stand out.
         sunk = np.where(depth > 0, depth - _ALTITUDE - _EYE_LEVEL, np.inf)
-        strength = np.interp(sunk, (0.6, 2.2), (190, 0)).astype(np.uint8)
+        strength = np.interp(sunk, (0.6, 2.2), (170, 0)).astype(np.uint8)
         paper = Image.new("RGB", (width, height), _PAPER)
         image = Image.composite(Image.fromarray(rgb), paper, Image.fromarray(strength))
         # Seen from straight above, walls have no area.
