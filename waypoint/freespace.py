@@ -22,6 +22,7 @@ CELL = 0.05
 """The spacing of floor heights along a ray."""
 
 _CELLS = round(SIGHT / CELL) + 1
+_PER_VIEW = RAYS // VIEWS
 _MAX_ROWS = 128
 # The floor may rise by one stair within the depth of the shortest tread.
 _RISER, _TREAD = 0.26, 0.15
@@ -42,8 +43,8 @@ class FreeSpace:
     """(RAYS,) where the floor drops out of sight: 0 if it is never seen, infinite if it does not drop."""
     floor: Array
     """(RAYS, cells) height of the floor every `CELL` metres, above the floor under the agent."""
-    occupied: np.ndarray
-    """(RAYS, cells) where anything in the body's way is seen, behind the first obstacle too."""
+    tops: Array
+    """(RAYS, cells) the height of whatever is in the body's way, behind the first obstacle too; else NaN."""
 
     def rises(self, rays: np.ndarray, distances: Array) -> Array:
         """The floor's height at a distance along each of some rays."""
@@ -57,9 +58,8 @@ class FreeSpace:
     @property
     def stairheads(self) -> np.ndarray:
         """(RAYS,) whether the agent's own level is seen to end in a drop, which may be a staircase."""
-        return (
-            self.brinks & (self.edge > self.blind) & (np.abs(self.rises(np.arange(RAYS), self.limit)) < 0.15)
-        )
+        level = np.abs(self.rises(np.arange(RAYS), self.limit)) < 0.15
+        return self.brinks & level & (self.edge > self.blind)
 
     @property
     def limit(self) -> Array:
@@ -83,8 +83,8 @@ class FreeSpaceFinder:
         steepest = (camera.height - 1) / 2 / focal * math.cos(math.pi / VIEWS)
         slopes = np.linspace(-steepest, steepest, min(camera.height, _MAX_ROWS))
         # Each ray is read from the view that faces it; the views on either side fill that one's holes.
-        views = np.rint(ANGLES * VIEWS / math.tau).astype(int) + np.array([[0], [1], [-1]])
-        aside = (ANGLES - views * math.tau / VIEWS)[..., None]
+        views = (np.arange(RAYS) + _PER_VIEW // 2) // _PER_VIEW + np.array([[0], [1], [-1]])
+        aside = (np.arange(RAYS) - views * _PER_VIEW)[..., None] * ANGLES[1]
         columns = np.floor(camera.width / 2 - focal * np.tan(aside)).astype(int)
         rows = np.floor(camera.height / 2 - focal * slopes / np.cos(aside)).astype(int)
         inside = (columns >= 0) & (columns < camera.width) & (rows >= 0) & (rows < camera.height)
@@ -119,7 +119,7 @@ class FreeSpaceFinder:
             reach[hidden] = np.maximum(camera.min_depth * _chords(hidden), self.body.radius + 0.05)[hidden]
             edge[hidden] = np.inf
         blind = np.where(ranges[:, 0] > 0, ranges[:, 0], SIGHT)
-        return FreeSpace(reach, blind, edge, floor, _occupied(ranges, heights, reach, floor, tall))
+        return FreeSpace(reach, blind, edge, floor, _tops(ranges, heights, reach, floor, tall))
 
 
 def _follow_stairs(ranges: Array, heights: Array, tall: float, eye: float) -> tuple[Array, Array, Array]:
@@ -139,22 +139,26 @@ def _follow_stairs(ranges: Array, heights: Array, tall: float, eye: float) -> tu
     # The rays beside them meet a wall or the stairs' side too soon to tell.
     stairs = raised & maximum_filter1d(rising | landing, RAYS // 6, mode="wrap")
     reach[stairs], edge[stairs], floor[stairs] = further[stairs], upper_edge[stairs], climbed[stairs]
-
-    # From a flight of stairs, a drop to the side is no way down. The flight below is taken to go on as
-    # the one above does: a plane, as wide as its treads.
     if rising.sum() > 5:
         along = ranges[rising, :1] + run[rising, None] * np.linspace(0, 1, 8)
         points = planar(ANGLES[rising, None], along).reshape(-1, 2)
         levels = _heights(climbed, rays[rising, None], along).ravel()
-        ahead, left, underfoot = np.linalg.lstsq(np.column_stack([points, np.ones(len(points))]), levels)[0]
-        up = math.atan2(left, ahead)
-        across = points @ (-math.sin(up), math.cos(up))
-        aside = np.sin(ANGLES - up)
-        side = np.where(aside > 0, across.max(), -across.min()).clip(_HALF_FLIGHT) / np.abs(aside).clip(0.01)
-        fall = underfoot + side * (planar(ANGLES, np.ones(RAYS)) @ (ahead, left)) - first
-        sideways = (edge == 0) & (side < 2) & (fall > _RISER) & (underfoot > -0.25)
-        edge[sideways] = side[sideways]
+        edge = np.where(edge == 0, _sides(points, levels, first), edge)
     return reach, edge, floor
+
+
+def _sides(points: Array, levels: Array, first: Array) -> Array:
+    """(RAYS,) where each ray falls off the side of the flight that the agent is on; 0 where it does not.
+
+    The flight below is taken to go on as the treads seen above do, at `points` (N, 2) and `levels` (N,): one
+    plane of one width. `first` (RAYS,) is the height of each ray's lowest point.
+    """
+    ahead, left, underfoot = np.linalg.lstsq(np.column_stack([points, np.ones(len(points))]), levels)[0]
+    up = math.atan2(left, ahead)
+    across, aside = points @ (-math.sin(up), math.cos(up)), np.sin(ANGLES - up)
+    side = np.where(aside > 0, across.max(), -across.min()).clip(_HALF_FLIGHT) / np.abs(aside).clip(0.01)
+    fall = underfoot + side * math.hypot(ahead, left) * np.cos(ANGLES - up) - first
+    return np.where((underfoot > -_RISER) & (side < 2) & (fall > _RISER), side, 0.0)
 
 
 free_space_finder = lru_cache(maxsize=8)(FreeSpaceFinder)
@@ -189,7 +193,7 @@ def _follow(
     reach, edge, floor = np.full(rays, np.inf), np.full(rays, np.inf), np.zeros((rays, _CELLS))
     for ray in range(rays):
         known, last = 0, 0.0  # The furthest cell whose floor is known, and that floor's height.
-        first = 0
+        first = 0  # The cell where stairs came into view. No rise is measured from a guess before it.
         for row in range(rows):
             r, h = ranges[ray, row], heights[ray, row]
             if r == 0 or r >= reach[ray]:
@@ -208,7 +212,7 @@ def _follow(
             elif cell > known:
                 if h < last - _RISER and edge[ray] == np.inf:
                     edge[ray] = known * CELL
-                # Hidden floor slopes down to a lower point. It stays level up to a higher one, which is a riser.
+                # Hidden floor slopes down to a lower point, but stays level up to a higher one: a riser.
                 slope = (h - last) / (r - known * CELL) if h < last or cell == first else 0.0
                 for between in range(known + 1, cell):
                     floor[ray, between] = last + slope * (between - known) * CELL
@@ -241,11 +245,12 @@ def _chords(hidden: np.ndarray) -> Array:
 
 
 @njit(cache=True)
-def _occupied(ranges: Array, heights: Array, reach: Array, floor: Array, tall: float) -> np.ndarray:
-    occupied = np.zeros(floor.shape, np.bool_)
+def _tops(ranges: Array, heights: Array, reach: Array, floor: Array, tall: float) -> Array:
+    tops = np.full(floor.shape, np.nan)
     for ray in range(RAYS):
         level = floor[ray, max(0, int((reach[ray] - _TREAD) / CELL))]
         for row in range(ranges.shape[1]):
-            if reach[ray] <= ranges[ray, row] < min(reach[ray] + 1.5, SIGHT):
-                occupied[ray, int(ranges[ray, row] / CELL)] |= _RISER < heights[ray, row] - level < tall
-    return occupied
+            r, h = ranges[ray, row], heights[ray, row]
+            if reach[ray] <= r < min(reach[ray] + 1.5, SIGHT) and _RISER < h - level < tall:
+                tops[ray, int(r / CELL)] = h
+    return tops

@@ -65,7 +65,9 @@ class GeometricPredictor:
             - 0.8 * np.abs(DISTANCES - _USUAL)
             + 0.15 * (space.limit[:, None] - SIGHT)
         )
-        return np.where(reachable & (room > radius + 0.1) & (DISTANCES >= _NEAREST), scores, -np.inf)
+        possible = seen & (room > radius + 0.1) & (DISTANCES >= _NEAREST)
+        # The agent got here somehow, so if every way out looks too tight, one of them is not.
+        return np.where(possible & reachable if (possible & reachable).any() else possible, scores, -np.inf)
 
 
 def _walls(ends: Array) -> np.ndarray:
@@ -77,7 +79,7 @@ def _walls(ends: Array) -> np.ndarray:
 
 
 def _outline(limit: Array) -> Array:
-    """Points (N, 2) on what bounds the free space. Rays hit a wall that they graze far apart; that is filled."""
+    """Points (N, 2) around the free space, with more between the rays that graze a wall."""
     ends = planar(ANGLES, limit)
     grazing = np.flatnonzero(_walls(ends) & (np.abs(np.roll(limit, -1) - limit) > 0.15))
     filled = np.linspace(ends[grazing], ends[(grazing + 1) % RAYS], 8)

@@ -8,7 +8,7 @@ from typing import Self, get_args
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from waypoint.base import Array, Candidates, Depth, DepthCamera
 from waypoint.heatmap import COLUMN_DISTANCES, ROW_ANGLES, Suppression, peaks, resample
@@ -53,9 +53,8 @@ class LearnedPredictor:
     def save(self, folder: Path) -> None:
         """Write both files. The config comes last, so a folder that has it is whole."""
         folder.mkdir(parents=True, exist_ok=True)
-        save_file(
-            {k: v.contiguous() for k, v in self.network.state_dict().items()}, folder / "model.safetensors"
-        )
+        weights = {name: weight.contiguous() for name, weight in self.network.state_dict().items()}
+        (folder / "model.safetensors").write_bytes(save(weights))
         config = {"network": asdict(self.network.config), "camera": asdict(self.camera)}
         text = json.dumps({"format": FORMAT, **config, "suppression": self.suppression}, indent=2)
         (folder / "config.json").write_text(text + "\n")

@@ -20,7 +20,7 @@ def render_boxes(camera, boxes):
     turn = np.radians(30 * np.arange(12))[:, None, None]
     rays = np.broadcast_arrays(np.cos(turn) - left * np.sin(turn), np.sin(turn) + left * np.cos(turn), up)
     depth = np.full(rays[0].shape, np.inf)
-    for box in np.array(boxes, float) - np.array([0, 0, camera.mount_height + 0.1])[:, None]:
+    for box in np.reshape(boxes, (-1, 3, 2)) - np.array([0, 0, camera.mount_height + 0.1])[:, None]:
         crossings = [(low / ray, high / ray) for (low, high), ray in zip(box, rays, strict=True)]
         enter = np.max([np.minimum(*pair) for pair in crossings], axis=0)
         leave = np.min([np.maximum(*pair) for pair in crossings], axis=0)

@@ -162,7 +162,7 @@ class Controller:
         """Leave the obstacle that stopped the last step, and return whether that worked.
 
         Without sliding, Habitat stops a body exactly on the navmesh's edge, where rounding can block steps in
-        free directions too. Each blocked step rounds anew, so the controller tries all round, the way back first.
+        free directions too. Each blocked step rounds anew, so all are tried, the way back first.
         """
         blocked = self._now.pose
         count = round(math.tau / self.settings.turn)

@@ -32,17 +32,16 @@ def plan_steps(
 ) -> list[int]:
     """For each step from the origin toward `goal` (2,), its index into `headings` (K, 2), unit vectors.
 
-    The agent faces `headings[0]`, and a turn moves it to a neighbouring one. It keeps clear of the points
-    `seen` (N, 2) where it can, and of `bumps` (M, 4): where a step was blocked, and in which
-    direction. The route ends within `tolerance` of the goal or, failing that, as close as it gets.
+    The agent faces `headings[0]`, and a turn moves it to a neighbouring one. Where it can, it keeps clear of
+    the points `seen` (N, 2), and of `bumps` (M, 4): where a step was blocked, and in which direction. Grazing
+    an obstacle is as bad as `caution` more steps. The route ends within `tolerance` of the goal or, failing
+    that, as close as it gets.
     """
     corner = np.minimum(goal, 0) - _BORDER
     width, height = np.ceil((np.abs(goal) + 2 * _BORDER) / _CELL).astype(int)
     field = _distance_field((seen - corner) / _CELL, width, height, (radius + _COMFORT) / _CELL)
-    felt = bumps - np.append(corner, (0, 0))
-    return _search(-corner, goal - corner, field * _CELL - radius, felt, headings * step, caution, tolerance)[
-        ::-1
-    ]
+    spare, felt = field * _CELL - radius, bumps - np.append(corner, (0, 0))
+    return _search(-corner, goal - corner, spare, felt, headings * step, caution, tolerance)[::-1]
 
 
 @njit(cache=True)

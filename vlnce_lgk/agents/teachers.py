@@ -21,7 +21,7 @@ from vlnce_lgk.tasks.settings import TaskSettings
 STOP_DISTANCE = 1.5
 SUBGOAL_DISTANCE = 3.0
 DETOUR, BLOCKED = 0.5, 2.0
-"""A ghost whose route is `DETOUR` metres longer than a straight line counts as `BLOCKED` metres further off."""
+"""A ghost behind a longer detour than `DETOUR` metres counts as `BLOCKED` metres further from the goal."""
 
 
 class Teacher(Policy, ABC):
@@ -81,7 +81,7 @@ class GoalTeacher(Teacher):
 
 
 class PathTeacher(GoalTeacher):
-    """ETPNav's `ndtw` teacher, for routes that are not shortest paths: it heads for a subgoal on the route."""
+    """ETPNav's `ndtw` teacher, for routes that are not shortest paths: it heads for a subgoal on them."""
 
     def __init__(self, episode: Episode, navmesh: NavMesh, settings: TaskSettings, detours: bool) -> None:
         super().__init__(episode, navmesh, settings, detours)

@@ -21,7 +21,7 @@ class PanoramaConfig:
     task: ContinuousTask = "r2r-ce"
     """Whose body and panoramic depth camera."""
     graphs: Path | None = None
-    """A JSON file of Habitat-adapted graphs, whose edges are the true waypoints. Otherwise the navmesh gives them."""
+    """Habitat-adapted graphs (JSON), whose edges are the true waypoints. Otherwise the navmesh gives them."""
     panoramas: int = 100
     """In each scene: random places, or at most this many of its graph's nodes."""
     seed: int = 0
