@@ -96,7 +96,7 @@ def _tile(corners: Ints, shapes: list[tuple[Ring, list[Ring]]], origin: Floats, 
         polygons.append(
             (0, ring + unused, [owner.get((b, a), 0) for a, b in rim] + unused, WALKABLE, len(ring), 0)
         )
-        details.append((0, len(triangles), 0, len(parts)))
+        details.append((0, len(triangles), 0, len(parts), 0))
         for part in parts:
             flags = sum((edge in rim) << 2 * side for side, edge in enumerate(_edges(part)))
             triangles.append(([ring.index(corner) for corner in part], flags))

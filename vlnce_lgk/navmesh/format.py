@@ -31,7 +31,13 @@ POLYGON = np.dtype(
     ]
 )
 DETAIL = np.dtype(
-    [("first_vertex", "<u4"), ("first_triangle", "<u4"), ("vertices", "u1"), ("triangles", "u1")], align=True
+    [
+        ("first_vertex", "<u4"),
+        ("first_triangle", "<u4"),
+        ("vertices", "u1"),
+        ("triangles", "u1"),
+        ("padding", "<u2"),
+    ]
 )
 # Corners count through the polygon's vertices, then its own. `rim` has two bits for each edge.
 TRIANGLE = np.dtype([("corners", "u1", 3), ("rim", "u1")])
