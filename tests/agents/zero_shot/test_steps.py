@@ -30,6 +30,7 @@ LEFT, RIGHT = Step("turn", amount=math.pi / 2), Step("turn", amount=-math.pi / 2
         ),
         ("Stop at the round table with a vase", [Step("approach", "round table", details=("vase",))]),
         ("the red armchair", [Step("approach", "red armchair")]),
+        ("Make a U-turn", [Step("turn", amount=math.pi)]),
         ("", []),
         ("Stop.", []),
     ],

@@ -30,12 +30,13 @@ def _any(words: str) -> re.Pattern[str]:
 _MOVES = "walk|go|head|move|continue|proceed|keep|turn|veer|bear|take|make|enter|exit|leave|pass|cross|climb"
 _HALTS = "stop|wait|stand|halt|stay|remain"
 _CLAUSE_END = re.compile(
-    rf"[.;:!?,\n]|\b(?:then|until|till|after that)\b|\b(?:and )?(?=(?:turn|veer|{_HALTS})\b)"
+    r"[.;:!?,\n]|\b(?:then|until|till|after that)\b"
+    rf"|(?<!\bu[- ])(?<!night )\b(?:and )?(?=(?:turn|veer|{_HALTS})\b)"
     rf"|\band (?=(?:{_MOVES}|step|into|through|out|up|down|past|left|right|towards?)\b)"
 )
 _SIDE = re.compile(r"\b(?:on|to|at|from|along) (?:the|your) (?:\w+ )?(left|right)\b")
 _TURN = re.compile(
-    r"\b(?:(?P<back>(?:turn|spin)(?:ing)? (?:\w+ ){0,3}?(?:around|round|back)(?! (?:the|a)\b)|u-turn|180)"
+    r"\b(?:(?P<back>(?:turn|spin)(?:ing)? (?:\w+ ){0,3}?(?:around|round|back)(?! (?:the|a)\b)|u[- ]turn|180)"
     r"|(?:(?:turn|veer|bear|curve|fac|rotat|angl)\w* (?:\w+ ){0,4}?"
     r"|(?:take|make|hang|taking|making) (?:an?|another|the|your) (?:\w+ ){0,2}?"
     r"|(?:^ ?|(?:walk|go|head|move|continue|proceed|keep|stay) )(?:\w+ly |to (?:the|your) )?)"
@@ -65,8 +66,6 @@ _DESCRIBES = _any(
 )
 _ONWARD = _any("take|with|facing")
 _LEADS_ON = _any(f"into|onto|towards?|past|passing|{_MOVES}")
-
-
 _ROOMS = re.compile(
     r"(?:room|area|hall|hallway|corridor|kitchen|kitchenette|office|study|den|lounge|library|gym|closet|pantry"
     r"|foyer|lobby|entryway|landing|garage|basement|cellar|attic|nursery|patio|porch|balcony|terrace)s?$"

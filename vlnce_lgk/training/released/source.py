@@ -44,7 +44,8 @@ class Source:
         tensor, name = self._get(key), f"{self.origin}: {self.prefix}{key}"
         if tensor.shape != tuple(shape):
             raise BadFileError(f"{name} has shape {tuple(tensor.shape)}, not {tuple(shape)}.")
-        if tensor.layout != torch.strided or not tensor.is_floating_point() or not tensor.isfinite().all():
+        plain = tensor.is_cpu and tensor.layout == torch.strided and tensor.is_floating_point()
+        if not plain or not tensor.isfinite().all():
             raise BadFileError(f"{name} does not hold finite, real weights.")
         return self.tensors.pop(key)
 
