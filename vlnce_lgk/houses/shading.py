@@ -69,5 +69,7 @@ def build_glb(rng: Rng, plan: Plan, pieces: list[Piece], yaw: float) -> bytes:
             rgb, name, glows, gloss = part.finish
             colours = np.tile(rgb, (len(shade), 1)) if glows else shade[:, :1] * rgb + gloss * shade[:, 1:]
             groups["sheet" if name in PICTURES else name].append((part, colours.astype(np.float64)))
-    scene = trimesh.Scene({name: _mesh(name, parts, yaw) for name, parts in groups.items()})
+    scene = trimesh.Scene()
+    for name, group in groups.items():
+        scene.add_geometry(_mesh(name, group, yaw), geom_name=name)
     return trimesh.exchange.gltf.export_glb(scene, include_normals=False)

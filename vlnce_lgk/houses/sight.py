@@ -4,7 +4,7 @@ import numpy as np
 
 from vlnce_lgk.geometry import Array
 from vlnce_lgk.houses.furnish import Piece
-from vlnce_lgk.houses.plan import CEILING, STOREY, Plan
+from vlnce_lgk.houses.plan import CEILING, RUN, STOREY, Plan
 from vlnce_lgk.houses.shell import floor_areas, wall_boxes
 
 RANGE = 8.0
@@ -21,7 +21,7 @@ def _structure(plan: Plan) -> list[Array]:
     if stairs := plan.stairs:
         upper = [index for index, room in enumerate(plan.rooms) if room.storey]
         boxes += [np.c_[area, (CEILING, STOREY)] for index in upper for area in floor_areas(plan, index)]
-        ys = np.linspace(*stairs.area()[:: stairs.direction, 1], 7)
+        ys = stairs.foot + stairs.direction * np.linspace(0, RUN, 7)
         for part in range(6):
             area = np.c_[stairs.area()[:, 0], np.sort(ys[part : part + 2])]
             boxes.append(np.c_[area, (0, STOREY * (part + 0.5) / 6)])

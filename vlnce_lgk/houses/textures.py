@@ -126,7 +126,7 @@ def _books(pen: Pen, rng: np.random.Generator) -> None:
     for top in range(0, 128, 32):
         left = 0
         while left < 128:
-            width, gap = rng.integers(3, 7), rng.integers(4, 13)
+            width, gap = int(rng.integers(3, 7)), int(rng.integers(4, 13))
             pen.rectangle((left, top + gap, left + width - 1, top + 31), str(rng.choice(_BRIGHT)))
             pen.line((left, top + gap + 4, left + width - 1, top + gap + 4), "#d8cba0")
             left += width + 1

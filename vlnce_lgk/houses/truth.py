@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from vlnce_lgk.files import read_json
 from vlnce_lgk.geometry import Array, forward
-from vlnce_lgk.tasks.records import Point, Record, parse
+from vlnce_lgk.tasks.records import Coordinate, Point, Record, parse
 
 STAIRS = "stairs"
 """A flight counts as a room of this kind, with a doorway node on each landing."""
@@ -35,7 +35,7 @@ class Furniture(Record):
     shape: str
     """Empty for kinds that have only one."""
     room: int
-    facing: float
+    facing: Coordinate
     """The heading of its front, in Habitat's frame."""
     box: tuple[Point, Point]
 
@@ -46,7 +46,7 @@ class Node(Record):
     """On R2R-CE's navmesh."""
     rooms: list[int]
     """Two for a doorway."""
-    through: float | None
+    through: Coordinate | None
     """The heading that leads through a doorway from its first room to its second."""
     neighbours: list[int]
     sees: dict[int, float]
@@ -56,7 +56,7 @@ class Node(Record):
 class House(Record):
     format: Literal[1] = 1
     scan: str
-    yaw: float
+    yaw: Coordinate
     """How far the house is turned to the left, about the origin."""
     rooms: list[Room]
     furniture: list[Furniture]

@@ -39,7 +39,7 @@ _MATERIALS = {
 
 
 def pick(rng: Rng, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def finish(colour: str, material: str = "plastic") -> Finish:
