@@ -37,7 +37,7 @@ def every_cluster(clusters, views):
 
 
 def test_culling_changes_almost_no_pixel(recorded_scene, tmp_path, monkeypatch):
-    """Coplanar faces may swap, and colour may look through a crack that falls between depth's pixels."""
+    """Coplanar faces may swap."""
     scene = subdivided(recorded_scene, 3, tmp_path) if recorded_scene.stem == "stairhouse" else recorded_scene
     poses = panorama(recorded_scene)[::2]
     with Renderer(scene) as renderer:
@@ -47,6 +47,18 @@ def test_culling_changes_almost_no_pixel(recorded_scene, tmp_path, monkeypatch):
         plain_rgb, plain_depth = renderer.rgbd(poses, CAMERA, (256, 256))
     assert (depth == plain_depth).mean() > 0.99999
     assert abs(rgb.astype(int) - plain_rgb).mean() < 0.1
+
+
+def test_colour_looks_through_a_crack_that_falls_between_depths_pixels(gltf):
+    middle = 3.5 / 112  # of the colour image's column 115; depth's columns lie at 3.5 and 4.5 / 128
+    for side in (-1, 1):
+        gltf.place(mesh=gltf.square(), translation=[middle + side * 2.001, 0, -1], scale=[2, 2, 1])
+    red = gltf.square(gltf.material(baseColorFactor=[1, 0, 0, 1]))
+    gltf.place(mesh=red, translation=[0, 0, -3], scale=[4, 4, 1])
+    with Renderer(gltf.save(), "y") as renderer:
+        rgb, depth = renderer.rgbd([ORIGIN], Camera(224, 224, math.pi / 2, 0), (256, 256))
+    assert abs(depth - 1).max() < 1e-3
+    assert (rgb[0, :, 115] == [255, 0, 0]).all() and (rgb[0, :, [114, 116]] == 255).all()
 
 
 def test_any_number_of_views_of_any_size_with_pitch(gltf):

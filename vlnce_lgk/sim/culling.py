@@ -25,6 +25,9 @@ TILE = 4
 _ONE, _HALF, _NEAR = np.float32(1), np.float32(0.5), np.float32(NEAR)
 _SNAP = np.float32(0.01)
 """Drivers move corners to a grid of 1/256 pixel, so a triangle can reach this much farther."""
+_EMPTY = np.uint32(0xFFFFFF00)
+_CREASE = np.float32(1.05)
+"""A room's corner that falls between two pixels is a little farther than either, and is no crack."""
 
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -59,6 +62,15 @@ class Horizon(NamedTuple):
         _unhidden(sightings.views, sightings.bounds, self, keep)
         return sightings.take(np.flatnonzero(keep))
 
+    def cracks(self, buffer: NDArray[np.uint32]) -> "Horizon":
+        """Open only where depth buffers (V, H, W) of another size see well past this horizon.
+
+        Their pixels then look through a gap that falls between ours, and what is behind it was dropped.
+        """
+        opened = np.zeros_like(self.tiles)
+        _cracks(buffer, self, opened)
+        return self._replace(tiles=opened)
+
 
 def sight(clusters: Clusters, views: Floats) -> Sightings:
     """The clusters inside each of the views (V, 3, 4)."""
@@ -83,22 +95,27 @@ def resolve(buffer: NDArray[np.uint32], tiles: Floats, depth: Floats) -> None:
     """Turn depth buffers (V, H, W), bottom row first, into the horizon's tiles and upright images."""
     views, height, width = buffer.shape
     farthest = np.zeros(tiles.shape[2] * TILE, np.float32)
-    slope, least = np.float32((1 / NEAR - 1 / FAR) / 0xFFFFFF), np.float32(1 / FAR)
     for view in range(views):
         for row in range(tiles.shape[1]):
             for x in range(width):
                 farthest[x] = 0
             for y in range(row * TILE, min(row * TILE + TILE, height)):
                 for x in range(width):
-                    steps = np.int32(0xFFFFFF - (buffer[view, y, x] >> 8))
-                    metres = _ONE / (np.float32(steps) * slope + least)
+                    metres = _ONE / _nearness(buffer[view, y, x])
                     farthest[x] = max(farthest[x], metres)
-                    depth[view, height - 1 - y, x] = metres if steps else np.float32(0)
+                    depth[view, height - 1 - y, x] = metres if buffer[view, y, x] < _EMPTY else np.float32(0)
             for column in range(tiles.shape[2]):
                 most = np.float32(0)
                 for x in range(TILE):
                     most = max(most, farthest[np.uint32(column * TILE + x)])
                 tiles[view, row, column] = most
+
+
+@_compiled
+def _nearness(stored: np.uint32) -> np.float32:
+    """One over the depth, from a 24-bit depth buffer's value in the high bits."""
+    steps = np.int32(0xFFFFFF - (stored >> 8))
+    return np.float32(steps) * np.float32((1 / NEAR - 1 / FAR) / 0xFFFFFF) + np.float32(1 / FAR)
 
 
 @_compiled
@@ -176,6 +193,31 @@ def _unhidden(views: Ints, bounds: Floats, horizon: Horizon, keep: NDArray[np.bo
     for i in range(len(views)):
         row = bounds[i, 0], bounds[i, 1], bounds[i, 2], bounds[i, 3], bounds[i, 4]
         keep[i] = _shows(tiles, views[i], width, height, row)
+
+
+@_compiled
+def _cracks(buffer: NDArray[np.uint32], horizon: Horizon, opened: Floats) -> None:
+    tiles, horizon_width, horizon_height = horizon
+    views, height, width = buffer.shape
+    columns, limits = np.empty(width, np.uint32), np.empty(width, np.float32)
+    for x in range(width):
+        columns[x] = (2 * x + 1) * horizon_width // (2 * width * TILE)
+    for view in range(views):
+        row = -1
+        for y in range(height):
+            before, row = row, (2 * y + 1) * horizon_height // (2 * height * TILE)
+            if row != before:
+                for x in range(width):
+                    limits[x] = tiles[view, row, columns[x]] * _CREASE
+            suspect = False
+            for x in range(width):
+                suspect |= _nearness(buffer[view, y, x]) * limits[x] < _ONE
+            for x in range(width if suspect else 0):
+                metres = _ONE / _nearness(buffer[view, y, x])
+                if metres > limits[x]:
+                    u, v = np.float32((2 * x + 1) / width - 1), np.float32((2 * y + 1) / height - 1)
+                    if not _shows(tiles, view, horizon_width, horizon_height, (u, u, v, v, metres / _CREASE)):
+                        opened[view, row, columns[x]] = metres
 
 
 @_compiled

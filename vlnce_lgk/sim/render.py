@@ -160,11 +160,22 @@ class Renderer:
     def _draw_colour(
         self, gl: moderngl.Context, views: Floats, seen: Sightings, horizon: Horizon, rgb: NDArray[np.uint8]
     ) -> None:
+        """Fill `rgb` with what the depth pass left unhidden, front to back."""
         count, height, width, _ = rgb.shape
         sheet, pixels = self._blank_sheet(gl, width, count * height, coloured=True)
-        seen = horizon.unhidden(seen)
-        seen = seen.take(np.argsort(seen.bounds[:, 5]))
-        self._draw(sheet, views, seen, horizon, self._brushes, self._clusters.materials[seen.clusters])
+
+        def draw(within: Horizon) -> None:
+            shown = within.unhidden(seen)
+            shown = shown.take(np.argsort(shown.bounds[:, 5]))
+            self._draw(sheet, views, shown, within, self._brushes, self._clusters.materials[shown.clusters])
+
+        draw(horizon)
+        sheet.read_into(pixels, attachment=_DEPTH_BUFFER, dtype="u4")
+        cracks = horizon.cracks(pixels.reshape(count, height, width))
+        cracked = cracks.tiles.any(axis=(1, 2))
+        if cracked.any():
+            seen = seen.take(np.flatnonzero(cracked[seen.views]))
+            draw(cracks)
         sheet.read_into(pixels, components=3)
         rgb[:] = np.ndarray(rgb.shape, np.uint8, pixels)[:, ::-1]
 
