@@ -5,15 +5,11 @@ from pathlib import Path
 import pytest
 
 from vlnce_lgk.agents.base import Agent
-from vlnce_lgk.agents.catalog import load_team
-from vlnce_lgk.agents.team import AgentOptions
 from vlnce_lgk.evaluation.folder import RunFolder
-from vlnce_lgk.evaluation.player import score_team
 from vlnce_lgk.files import exclusive, read_json, write_json
 from vlnce_lgk.sim.base import Action, Sensing
 from vlnce_lgk.tasks.continuous import load_episodes
 from vlnce_lgk.tasks.metrics import METRICS
-from vlnce_lgk.tasks.protocols import protocol
 from vlnce_lgk.tasks.submission import submission_name
 
 SPLIT = "datasets/R2R_VLNCE_v1-3_preprocessed/val/val.json.gz"
@@ -79,15 +75,11 @@ def test_a_test_split_gives_a_valid_submission_and_no_metrics(run, refusal, task
     assert "oracle needs goals" in refusal("eval", task=task, split="test", agent="oracle")
 
 
-def test_randomness_depends_on_the_seed_and_the_episode_alone(run, small_root):
+def test_randomness_depends_on_the_seed_and_the_episode_alone(run):
     rows = run("eval").rows()
     assert len({row["steps"] for row in rows}) > 6
     assert all(row in rows for row in run("eval", limit=5, batch=1, out="few").rows())
     assert run("eval", seed=1, out="other").rows() != rows
-    team = load_team("random", "r2r-ce", protocol("official", "r2r-ce"), AgentOptions())
-    assert (
-        score_team(team, small_root, load_episodes("r2r-ce", small_root, "val").episodes, "embedded") == rows
-    )
 
 
 def test_rxr_is_broken_down_by_language_and_labels_a_panoramic_rig(run):

@@ -10,6 +10,7 @@ from vlnce_lgk.agents.rollout import Walk
 from vlnce_lgk.errors import UserError
 from vlnce_lgk.sim.base import Observation, Sensing
 from vlnce_lgk.tasks.dataset import EpisodeT, fingerprint, route_of
+from vlnce_lgk.tasks.episodes import Instruction
 
 
 def shuffle_instructions(episodes: Sequence[EpisodeT], seed: int) -> list[EpisodeT]:
@@ -17,7 +18,7 @@ def shuffle_instructions(episodes: Sequence[EpisodeT], seed: int) -> list[Episod
     languages: dict[str, dict[str, list[EpisodeT]]] = defaultdict(lambda: defaultdict(list))
     for episode in episodes:
         languages[episode.instruction.language][route_of(episode)].append(episode)
-    given = {}
+    given: dict[str, Instruction] = {}
     for language, routes in languages.items():
         order = sorted(routes, key=lambda route: fingerprint([str(seed), route]))
         ring = [episode for route in order for episode in routes[route]]

@@ -41,7 +41,7 @@ def compare(paths: Sequence[Path]) -> Table:
     if len(set(names)) < len(names):
         names = [str(path) for path in paths]
 
-    body = [["episodes", *(str(len(each)) for each in (*rows, *pairings))]]
+    body = [["episodes", *(str(count) for count in (*map(len, rows), *map(len, pairings)))]]
     for metric in METRICS:
         if any(metric in run for run in runs):
             own = [cell(metric, run.get(metric), run["intervals"].get(metric)) for run in runs]

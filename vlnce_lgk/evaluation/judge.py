@@ -1,4 +1,4 @@
-"""From a trajectory to an episode's line, in the same way for `eval`, `score` and validation."""
+"""From a trajectory to an episode's line, in the same way for `eval` and `score`."""
 
 from collections.abc import Sequence
 from pathlib import Path

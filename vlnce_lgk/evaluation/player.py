@@ -1,7 +1,6 @@
 """Plays episodes in this process."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -60,17 +59,3 @@ class Player:
 
     def _seed(self, episode_id: str) -> int:
         return int(fingerprint([str(self.seed), episode_id])[:8], 16)
-
-
-def score_team(
-    team: Team,
-    root: Path,
-    episodes: Sequence[Any],
-    sim: SimulatorName = "auto",
-    seed: int = 0,
-    batch: int = 8,
-) -> list[Row]:
-    """The episodes' lines as `eval` would write them, in their order, with nothing written to disk."""
-    with closing(Player(team, root, episodes, sim=sim, seed=seed, batch=batch)) as player:
-        rows = {row["episode_id"]: row for row, _ in player.play(sorted(episodes, key=scene_of))}
-    return [rows[episode.id] for episode in episodes]

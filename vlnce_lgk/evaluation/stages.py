@@ -37,7 +37,7 @@ def check_scenes(episodes: Sequence[Episode], settings: TaskSettings) -> None:
 
 
 class ContinuousStage:
-    def __init__(self, simulator: Simulator, protocol: Protocol, walk: type[Walk] = Walk) -> None:
+    def __init__(self, simulator: Simulator, protocol: Protocol, walk: type[Walk]) -> None:
         self.simulator, self.protocol, self.walk = simulator, protocol, walk
 
     def describe(self) -> dict[str, Any]:
