@@ -22,8 +22,8 @@ from vlnce_lgk.tasks.settings import Camera
 
 MAX_IMAGE_SIDE = 4096
 
-_FIRST_ROUND = 2048
-"""Faces for each view in the first round of depth. Each later round may draw four times as many."""
+_FIRST_ROUND, _GROWTH = 512, 6
+"""Faces for each view in the first round of depth, and how many times more each later round has."""
 _DECODERS = 4
 _DEPTH_BUFFER = -1
 
@@ -136,7 +136,7 @@ class Renderer:
         self.close()
 
     def _draw_depth(self, gl: moderngl.Context, views: Floats, depth: Floats) -> tuple[Sightings, Horizon]:
-        """Fill `depth` in rounds. What looms largest goes first, and hides most of the rest."""
+        """Fill `depth` in rounds. The faces that loom largest go first, and hide most of the rest."""
         count, height, width = depth.shape
         sheet, pixels = self._blank_sheet(gl, width, count * height, coloured=False)
         horizon = Horizon.clear(count, width, height)
@@ -145,7 +145,7 @@ class Renderer:
         sizes = np.diff(self._clusters.starts)
         while True:
             left, right, bottom, top = waiting.bounds.T[:4]
-            order = np.argsort((left - right) * (top - bottom))
+            order = np.argsort((left - right) * (top - bottom) / sizes[waiting.clusters])
             # A round costs a read of the whole sheet, so a short last one is not worth having.
             total = np.cumsum(sizes[waiting.clusters[order]])
             cut = np.searchsorted(total, budget) if (total > 2 * budget).any() else len(order)
@@ -153,7 +153,7 @@ class Renderer:
             self._draw(sheet, views, now, horizon, [self._depth_brush], np.zeros_like(now.views))
             sheet.read_into(pixels, attachment=_DEPTH_BUFFER, dtype="u4")
             culling.resolve(pixels.reshape(depth.shape), horizon.tiles, depth)
-            waiting, budget = horizon.unhidden(waiting), 4 * budget
+            waiting, budget = horizon.unhidden(waiting), _GROWTH * budget
             if not len(waiting.views):
                 return everything, horizon
 
@@ -199,11 +199,13 @@ class Renderer:
         self._indices.write(faces)
         calls, firsts = np.unique(keys[order], return_index=True)
         edges = (3 * starts[[*firsts, -1]]).tolist()
-        matrices = [view.T.tobytes() for view in views]
+        # Each image is the middle ninth of its viewport: a scissor costs less than clipping at the edges.
+        matrices = [view.T.tobytes() for view in views / np.float32([[3], [3], [1]])]
         for call, first, last in zip(calls.tolist(), edges, edges[1:], strict=False):
             if last > first:
                 brush, view = divmod(call, len(views))
-                sheet.viewport = (0, view * height, width, height)
+                sheet.scissor = (0, view * height, width, height)
+                sheet.viewport = (-width, (view - 1) * height, 3 * width, 3 * height)
                 brushes[brush].draw(matrices[view], first, last)
 
     def _blank_sheet(
@@ -216,6 +218,7 @@ class Renderer:
             made = gl.framebuffer(colours, self._own(gl.depth_renderbuffer((width, height))))
             self._sheets[key] = self._own(made), np.empty((height, width), np.uint32)
         sheet, pixels = self._sheets[key]
+        sheet.scissor = sheet.viewport = (0, 0, width, height)
         sheet.use()
         sheet.clear()
         return sheet, pixels
