@@ -3,11 +3,13 @@ import math
 import imageio_ffmpeg
 import numpy as np
 import pytest
+import trimesh
 
 from vlnce_lgk.cli.main import main
-from vlnce_lgk.evaluation.errand import Errand, output_folder
+from vlnce_lgk.evaluation.errand import Errand, likely_up, output_folder
 from vlnce_lgk.files import read_json
-from vlnce_lgk.geometry import forward
+from vlnce_lgk.geometry import forward, to_matterport
+from vlnce_lgk.scene import load_geometry
 from vlnce_lgk.tasks.episodes import Instruction
 
 
@@ -47,6 +49,13 @@ def test_the_default_start_is_downstairs_and_faces_open_floor(errand):
         pose = errand.start(None, None, seed)
         assert pose.position[1] < 0.5
         assert all(errand.navmesh.is_navigable(pose.position + k * forward(pose.heading)) for k in range(4))
+
+
+@pytest.mark.parametrize("up", ["y", "z"])
+def test_a_bare_scene_is_stood_the_right_way_up(stairhouse, tmp_path, up):
+    vertices, faces = load_geometry(stairhouse)
+    trimesh.Trimesh(vertices if up == "y" else to_matterport(vertices), faces).export(tmp_path / "bare.glb")
+    assert likely_up(tmp_path / "bare.glb") == up
 
 
 @pytest.mark.parametrize(

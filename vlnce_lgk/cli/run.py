@@ -26,8 +26,8 @@ class Command:
     """X, Y and Z of the feet, in Habitat's frame (Y up). Otherwise an open place on the lowest floor."""
     heading: float | None = None
     """Degrees to the left of -Z. Otherwise the way with the most room."""
-    up: Literal["z", "y"] = "z"
-    """The file's upward axis: z for Matterport3D and generated houses, y for most other glb files."""
+    up: Literal["z", "y"] | None = None
+    """The file's upward axis: z for Matterport3D, y for most others. Otherwise judged from its shape."""
     task: ContinuousTask = "r2r-ce"
     """Whose body, cameras and actions to use."""
     language: str = "en-US"
@@ -48,6 +48,8 @@ class Command:
 
         out = errand.output_folder(self.out, self.scene)
         task = errand.Errand(self.scene, self.up, self.task, Instruction(self.instruction, self.language))
+        if self.up is None:
+            print(f"Taking {task.up.upper()} as the scene's upward axis; --up changes that.")
         start = task.start(self.start, self.heading, self.seed)
         team = load_team(self.agent, self.task, protocol("official", self.task), self.runtime)
         course = task.follow(team, start, self.sim, self.seed)

@@ -21,7 +21,7 @@ from vlnce_lgk.evaluation.report.scenery import Scenery
 from vlnce_lgk.evaluation.report.site import Site
 from vlnce_lgk.files import write_json
 from vlnce_lgk.geometry import VIEW_HEADINGS, Array, Pose, forward, horizontal_length
-from vlnce_lgk.scene import Up
+from vlnce_lgk.scene import Up, load_geometry
 from vlnce_lgk.sim.navmeshes import scene_navmesh
 from vlnce_lgk.sim.select import SimulatorName
 from vlnce_lgk.tasks.continuous import MAX_START_OFFSET
@@ -40,15 +40,15 @@ _WARNINGS = {
 
 
 class Errand:
-    def __init__(self, scene: Path, up: Up, task: ContinuousTask, instruction: Instruction) -> None:
+    def __init__(self, scene: Path, up: Up | None, task: ContinuousTask, instruction: Instruction) -> None:
         # Path.is_file raises on a name as long as an instruction.
         if not os.path.isfile(scene):  # noqa: PTH113
             raise MissingDataError(
                 f"{scene} is not a file. Name a .glb scene first, and the instruction second."
             )
-        self.scene, self.up, self.instruction = scene, up, instruction
+        self.scene, self.up, self.instruction = scene, up or likely_up(scene), instruction
         self.settings = task_settings(task)
-        self.navmesh = scene_navmesh(scene, self.settings, up)
+        self.navmesh = scene_navmesh(scene, self.settings, self.up)
 
     def start(self, position: Sequence[float] | None, degrees: float | None, seed: int) -> Pose:
         """The pose asked for, put on the floor. What is left out is chosen."""
@@ -80,6 +80,7 @@ class Errand:
         """The path, the report, and a video in the format named."""
         about = {
             "format": FORMAT,
+            "up": self.up,
             "scene": str(self.scene.absolute()),
             "task": self.settings.task,
             "agent": agent,
@@ -118,6 +119,14 @@ class Errand:
                 taken += 1
             room.append(taken)
         return room
+
+
+def likely_up(scene: Path) -> Up:
+    """Z for a scene prepared for Habitat. Otherwise a building is taken to be lower than it is deep."""
+    if scene.with_suffix(".navmesh").exists():
+        return "z"
+    _, y, z = np.ptp(load_geometry(scene, "y")[0], axis=0)
+    return "y" if y < z else "z"
 
 
 def output_folder(out: Path | None, scene: Path) -> Path:

@@ -14,7 +14,7 @@ LAST = dict.fromkeys(("action_index", "position", "heading", "candidates", "neig
     ("row", "trace", "positions", "kind"),
     [
         ({}, {}, WALK, "not scored"),
-        ({"sr": 1.0, "osr": 1.0, "collisions": 40}, {}, WALK, "success"),
+        ({"sr": 1.0, "osr": 1.0}, {}, WALK.clip(max=2), "success"),
         (FAILED, {}, WALK, "never near"),
         (FAILED | {"osr": 1.0}, {}, WALK, "passed the goal"),
         (FAILED | {"unreachable": True}, {}, WALK, "no route"),
@@ -28,8 +28,8 @@ LAST = dict.fromkeys(("action_index", "position", "heading", "candidates", "neig
         (FAILED, {"decisions": [LAST | {"entry": 0, "probabilities": [0.9, 0, 0.1]}]}, WALK, "never near"),
         (FAILED, {"decisions": ["a plug-in's own log"]}, WALK, "never near"),
         (FAILED | {"timeout": True}, {}, WALK.clip(max=2), "stuck"),
-        (FAILED | {"collisions": 20}, {"actions": [1] * 40}, WALK, "stuck"),
-        (FAILED | {"collisions": 19}, {"actions": [1] * 40}, WALK, "never near"),
+        (FAILED, {"actions": [1, 2] * 20, "collisions": [False] * 20 + [True, False] * 10}, WALK, "stuck"),
+        (FAILED, {"actions": [1] * 40, "collisions": [True] * 34 + [False] * 6}, WALK, "never near"),
         (FAILED, {}, WALK[:1], "never near"),
     ],
 )

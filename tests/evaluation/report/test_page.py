@@ -113,6 +113,24 @@ def test_the_list_sorts_and_filters(run, visit):
     expect(page.locator("#list td.words")).to_have_text("Walk to door 7.")
 
 
+def test_stepping_grows_the_map(run, visit):
+    folder = run("eval", agent="oracle", limit=1)
+    assert main(["report", str(folder.path)]) == 0
+    *going, last = folder.trace(folder.rows()[0]["episode_id"])["decisions"]
+    page = visit(folder.path)
+    page.click("#list a")
+    assert going
+    for number, decision in enumerate(going, 1):
+        expect(page.locator("#maps .node")).to_have_count(number)
+        assert page.locator("#maps .ghost").count() == len(decision["ghosts"])
+        assert page.text_content("#verdict") == f"Go to {page.text_content('#maps .chosen')}"
+        page.keyboard.press("ArrowRight")
+    assert page.text_content("#verdict") == "Stop"
+    assert page.locator("#maps .ghost").count() == len(last["ghosts"])
+    page.click("#steps button")
+    assert page.locator("#maps .node").count() == 1
+
+
 def test_stepping_shows_what_the_network_saw_and_thought(run, tiny_checkpoint, visit):
     folder = run("eval", agent=tiny_checkpoint, limit=1)
     assert main(["report", str(folder.path)]) == 0
@@ -124,8 +142,6 @@ def test_stepping_shows_what_the_network_saw_and_thought(run, tiny_checkpoint, v
         assert page.text_content("#steps [aria-pressed=true]") == str(number)
         expect(page.locator("#panorama img")).to_have_js_property("naturalWidth", 1440)
         assert page.locator("#panorama .dot").count() == sum(entry > 0 for entry in decision["entries"])
-        assert page.locator("#maps .node").count() == number
-        assert page.locator("#maps .ghost").count() <= len(decision["ghosts"])
         assert (
             page.locator("#choices .meter")
             .first.text_content()

@@ -36,8 +36,8 @@ _LEADING = 1.5
 _HALO = [withStroke(linewidth=3, foreground="white")]
 _SIGN: dict[str, Any] = {"linestyle": "", "markeredgecolor": "white", "markeredgewidth": 0.7}
 _STYLES: dict[str, dict[str, Any]] = {
-    "walked": {"color": WALKED, "linewidth": 1.8, "path_effects": _HALO},
-    "reference": {"color": _REFERENCE, "linewidth": 1.5, "linestyle": (0, (2.5, 1.5))},
+    "walked": {"color": WALKED, "linewidth": 1.8},
+    "reference": {"color": _REFERENCE, "linewidth": 6, "alpha": 0.45, "solid_capstyle": "butt"},
     "start": {"color": INK, "marker": "^", "markersize": 15, **_SIGN},
     "end": {"color": INK, "marker": "s", "markersize": 11.5, **_SIGN},
     "goal": {"color": _REFERENCE, "marker": "*", "markersize": 15, "zorder": 5, **_SIGN},
@@ -112,9 +112,11 @@ def _ink(text: str) -> float:
 class StoreyMap:
     """One storey of an episode from above, with the reference path, the start and the goal."""
 
-    def __init__(self, axes: Axes, course: Course, storey: int, plan: Image.Image | None) -> None:
+    def __init__(
+        self, axes: Axes, course: Course, storey: int, bounds: Array, plan: Image.Image | None
+    ) -> None:
         self.axes, self._course, self._storey = axes, course, storey
-        left, top, right, bottom = course.bounds
+        left, top, right, bottom = bounds
         if plan:
             axes.imshow(plan, extent=(left, right, bottom, top))
         else:
@@ -123,7 +125,7 @@ class StoreyMap:
             lines = [line[:, ::2] for line in course.site.lines[storey]]
             axes.add_collection(LineCollection(lines, colors=_OUTLINE, linewidths=0.6, zorder=1))
         axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", autoscale_on=False)
-        metres, inset = 5 if right - left > 25 else 2, (right - left) / 30
+        metres, inset = 5 if right - left > 25 else 2, (bottom - top) / 25
         axes.plot([left + inset, left + inset + metres], [bottom - inset] * 2, color=INK, path_effects=_HALO)
         axes.text(left + inset, bottom - 1.5 * inset, f"{metres} m", size=7, path_effects=_HALO)
         if len(course.storeys) > 1:

@@ -92,13 +92,12 @@ class Course:
         """Those that either path touches, the start's first."""
         return list(dict.fromkeys(self.site.storeys(np.vstack([self.positions, self.reference])).tolist()))
 
-    @cached_property
-    def bounds(self) -> Array:
-        """The least x and z, then the greatest, of the episode's maps. They are never narrow."""
+    def bounds(self, aspect: float = 1.1) -> Array:
+        """The least x and z, then the greatest, of a map that is `aspect` times as wide as it is high."""
         points = np.vstack([self.positions, self.reference])[:, ::2]
         # A ghost leaves the map only when the agent sets out for it, so the last decision has the others.
         ghosts = np.reshape(self.decisions[-1]["ghosts"] if self.decisions else [], (-1, 3))[:, ::2]
         low = np.vstack([points - _MARGIN, ghosts - _MARGIN / 3]).min(axis=0)
         high = np.vstack([points + _MARGIN, ghosts + _MARGIN / 3]).max(axis=0)
-        half = np.maximum(high - low, (high - low).max() / 1.5) / 2
+        half = ((high - low) / (aspect, 1)).max() / 2 * np.array([aspect, 1])
         return np.concatenate([(low + high) / 2 - half, (low + high) / 2 + half]).round(2)

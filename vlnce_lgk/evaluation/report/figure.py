@@ -15,7 +15,7 @@ from vlnce_lgk.evaluation.tables import LABELS, cell
 from vlnce_lgk.files import atomic
 from vlnce_lgk.geometry import Pose, heading_of, nearest_view
 
-_WIDTH, _GAP, _TALLEST_MAP, _LEGEND, _CAPTION = 7.0, 0.06, 3.2, 0.22, 0.4
+_WIDTH, _GAP, _TALLEST_MAP, _LEGEND, _CAPTION = 7.0, 0.06, 3.0, 0.22, 0.4
 """Inches."""
 _VIEWS = 5
 
@@ -23,23 +23,27 @@ _VIEWS = 5
 def write_figure(path: Path, course: Course, scenery: Scenery | None) -> None:
     """The format follows the suffix: .pdf, .svg or .png."""
     steps, count = steps_of(course), len(course.storeys)
-    across, down = course.bounds[2:] - course.bounds[:2]
-    scale = min((_WIDTH - _GAP * (count + 1)) / count / across, _TALLEST_MAP / down)
+    map_width = (_WIDTH - _GAP) / count - _GAP
+    map_height = min(map_width, _TALLEST_MAP)
+    bounds = course.bounds(map_width / map_height)
     view_width = (_WIDTH - _GAP) / _VIEWS - _GAP
     with chart.style():
         paragraph = chart.Paragraph(course, _WIDTH - 2 * _GAP, 9)
         maps_top = paragraph.height + 2 * _GAP
-        views_top = maps_top + scale * down + _GAP + _LEGEND + _GAP
-        figure = Figure((_WIDTH, views_top + (0.75 * view_width + _CAPTION if scenery else 0)), dpi=300)
+        views_top = maps_top + map_height + _GAP + _LEGEND + _GAP
+        figure = Figure(
+            (
+                _WIDTH,
+                views_top + (0.75 * view_width + _CAPTION / (1 if steps[0].facts else 2) if scenery else 0),
+            ),
+            dpi=300,
+        )
         paragraph.draw(figure, _GAP, _GAP)
 
-        pitch = scale * across + _GAP
         for place, storey in enumerate(course.storeys):
-            left = (_WIDTH + _GAP - count * pitch) / 2 + place * pitch
-            axes = chart.axes_at(figure, left, maps_top, scale * across, scale * down)
-            storey_map = chart.StoreyMap(
-                axes, course, storey, scenery.plan(storey, course.bounds) if scenery else None
-            )
+            axes = chart.axes_at(figure, _GAP + place * (map_width + _GAP), maps_top, map_width, map_height)
+            plan = scenery.plan(storey, bounds) if scenery else None
+            storey_map = chart.StoreyMap(axes, course, storey, bounds, plan)
             storey_map.line(course.positions, "walked")
             storey_map.line(course.positions[-1:], "end")
             for number, step in enumerate(steps, 1):

@@ -8,13 +8,13 @@ from vlnce_lgk.sim.base import Action
 
 _LAST_ACTIONS = 30
 """More than a full turn takes."""
-_LEAST_COLLISIONS = 10
+_LAST_STEPS, _LEAST_COLLISIONS = 15, 10
 
 OUTCOMES = {
     "success": "Ended at the goal, by the protocol's rules.",
     "no route": "No route joins the start or the end to the goal.",
-    "stuck": f"Spent its last {_LAST_ACTIONS} actions within half a metre, or collided on at least "
-    f"{_LEAST_COLLISIONS} of its steps and half of all.",
+    "stuck": f"Spent its last {_LAST_ACTIONS} actions within half a metre, or collided on "
+    f"{_LEAST_COLLISIONS} of its last {_LAST_STEPS} steps.",
     "out of actions": "Used up its actions or decisions before it chose to stop.",
     "passed the goal": "Came near enough to the goal, and ended elsewhere.",
     "never near": "Never came near enough to the goal.",
@@ -50,5 +50,6 @@ def _stuck(course: Course) -> bool:
     last = course.positions[-1 - _LAST_ACTIONS :]
     if len(last) > _LAST_ACTIONS and np.linalg.norm(last - last[-1], axis=1).max() < 0.5:
         return True
-    steps = course.trace.get("actions", []).count(Action.MOVE_FORWARD)
-    return course.row.get("collisions", 0) >= max(_LEAST_COLLISIONS, steps / 2)
+    taken = zip(course.trace.get("actions", []), course.trace.get("collisions", []), strict=True)
+    steps = [collided for action, collided in taken if action == Action.MOVE_FORWARD]
+    return sum(steps[-_LAST_STEPS:]) >= _LEAST_COLLISIONS

@@ -74,7 +74,7 @@ def write_page(folder: Path, heading: Heading, courses: Iterable[Course]) -> Non
             "instruction": course.instruction,
             "landmarks": course.landmarks,
             "storeys": course.storeys,
-            "bounds": course.bounds.tolist(),
+            "bounds": course.bounds().tolist(),
             "path": _packed(course.positions),
             "reference": _packed(course.reference),
         }

@@ -28,7 +28,7 @@ def write_pictures(folder: Path, course: Course, scenery: Scenery | None) -> Non
         "id": course.id,
         "steps": steps,
         "tokens": course.notes.get("tokens", []),
-        "plans": {each: _inline(scenery.plan(each, course.bounds)) for each in course.storeys}
+        "plans": {each: _inline(scenery.plan(each, course.bounds())) for each in course.storeys}
         if scenery
         else {},
     }

@@ -56,7 +56,7 @@ class Scenery:
         walls = trimesh.intersections.mesh_plane(self._mesh, (0, 1, 0), (0, cut, 0))
         pen = ImageDraw.Draw(image)
         for wall in ((walls[..., ::2] - bounds[:2]) * scale).reshape(-1, 4).tolist():
-            pen.line(wall, _WALL, width=4)
+            pen.line(wall, _WALL, width=3)
         return image
 
     def panorama(self, pose: Pose) -> Image.Image:

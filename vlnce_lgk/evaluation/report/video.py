@@ -93,7 +93,7 @@ class _Screen:
     def __init__(self, course: Course, scenery: Scenery | None, dpi: int) -> None:
         self._course, self._scenery, self._dpi = course, scenery, dpi
         self._steps = steps_of(course) if course.decisions else []
-        self._plan = cache(lambda storey: scenery.plan(storey, course.bounds).reduce(2) if scenery else None)
+        self._plan = cache(lambda storey: scenery.plan(storey, self._bounds).reduce(2) if scenery else None)
         paragraph = chart.Paragraph(course, _WIDTH - 2 * _GAP, 10)
         # Video codecs want an even number of rows.
         rows = 2 * math.ceil((_GAP + _HEIGHT + _STRIP + paragraph.height + _GAP) * dpi / 2)
@@ -107,6 +107,7 @@ class _Screen:
         self._blank = self.canvas.copy_from_bbox(figure.bbox)
         left = 2 * _GAP + _VIEW_WIDTH if scenery else _GAP
         self._axes = chart.axes_at(figure, left, _GAP, _WIDTH - _GAP - left, _HEIGHT)
+        self._bounds = course.bounds((_WIDTH - _GAP - left) / _HEIGHT)
         self._shown: tuple[int, int, bool] | None = None
 
     def frame(self, pose: Pose, action: int) -> NDArray[np.uint8]:
@@ -117,7 +118,7 @@ class _Screen:
         self._show(int(course.site.storeys(pose.position)), made, ended)
         self.canvas.restore_region(self._background)
         self._path.set_data(self._map.visible(np.vstack([course.positions[: action + 1], pose.position])))
-        reach = (course.bounds[2:] - course.bounds[:2]).max() / 14
+        reach = (self._bounds[3] - self._bounds[1]) / 12
         cone = pose.position + reach * forward(pose.heading + np.linspace(-math.pi / 4, math.pi / 4, 7))
         self._cone.set_xy(np.vstack([pose.position, cone])[:, ::2])
         status = [f"action {action}"] + [f"decision {made}"] * bool(made)
@@ -136,7 +137,7 @@ class _Screen:
         self._shown, axes = (storey, made, ended), self._axes
         for artist in (*axes.lines, *axes.texts, *axes.patches, *axes.images, *axes.collections):
             artist.remove()
-        self._map = chart.StoreyMap(axes, self._course, storey, self._plan(storey))
+        self._map = chart.StoreyMap(axes, self._course, storey, self._bounds, self._plan(storey))
         for step in self._steps[:made]:
             self._map.dot(step.pose.position, chart.WALKED, "white")
         if ended:

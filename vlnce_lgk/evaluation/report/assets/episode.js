@@ -99,7 +99,8 @@ function showFacts(step, turned) {
       html("small", {}, left ? `${Math.abs(30 * left)}° ${left > 0 ? "left" : "right"}` : "ahead"), turn(-1, "›", "View to the right")),
     html("dl", {}, step.facts[view].map((fact, region) =>
       html("div", {}, html("dt", {}, data.regions[region]), html("dd", {}, fact)))),
-    html("p", {}, "The best fact of each region of this view.", step.panorama && " Click the panorama for another."));
+    html("p", {}, "The best fact of each region of one view.",
+      step.panorama && " The purple bar marks the view; click the panorama for another."));
   if (step.panorama) {
     put("spans", [-1, 0, 1].map(lap => html("div", {class: "span", style: `left: ${100 * (lap + 0.375 - left / VIEWS)}%`})));
   }
@@ -113,7 +114,7 @@ function choicesPanel(step) {
   rows.sort((a, b) => b[1] - a[1]);
   return html("div", {id: "choices", class: "card"}, html("h3", {}, "Probabilities"),
     rows.slice(0, MOST_BARS).map(([label, probability]) => meter(label, probability, `${(100 * probability).toFixed(1)}%`)),
-    rows.length > MOST_BARS && html("p", {}, `and ${rows.length - MOST_BARS} less probable ghosts`));
+    rows.length > MOST_BARS && html("p", {}, `and ${rows.length - MOST_BARS} more`));
 }
 
 function gatesPanel(step) {

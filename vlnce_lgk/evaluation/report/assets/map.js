@@ -22,8 +22,7 @@ function storeyMap(episode, storey, pictures, stepIndex) {
   // What lies on other storeys is left out, so that a path ends on the stairs.
   const line = (points, kind) => svg("path", {
     class: kind,
-    d: points.slice(1).map((point, i) => !here(point) && !here(points[i]) ? "" :
-      through([points[i], point]).slice(i && here(points[i]) ? through([points[i]]).length : 0)).join(""),
+    d: points.slice(1).map((point, i) => [points[i], point]).filter(ends => ends.some(here)).map(through).join(""),
   });
 
   const path = unpacked(episode.path), reference = unpacked(episode.reference);
@@ -33,9 +32,9 @@ function storeyMap(episode, storey, pictures, stepIndex) {
   if (!plan || site.graph) {
     layers.push(svg("path", {class: site.graph ? "graph" : "floor", d: site.lines[storey].map(unpacked).map(through).join("")}));
   }
-  layers.push(line(reference, "halo"), line(reference, "reference"));
+  layers.push(line(reference, "reference"));
   if (step) layers.push(line(path, "walked faint"));
-  layers.push(line(step?.walked ?? path, "halo"), line(step?.walked ?? path, "walked"));
+  layers.push(line(step?.walked ?? path, "walked"));
   layers.push(sign(path[0], "", "▲", 22), sign(path.at(-1), "", "■", 16));
   if (step) {
     const {position, heading} = step.pose, nodes = pictures.steps.slice(0, stepIndex + 1);
