@@ -47,6 +47,11 @@ def test_vectors_are_the_facts_own(tiny_base, tiny_clip, facts):
     np.testing.assert_allclose(tiny_base.vectors(ids), unit(tiny_clip, list(facts)).numpy()[ids], atol=5e-4)
 
 
+def test_the_sample_stands_for_the_base(tiny_base):
+    everything = tiny_base.vectors(range(tiny_base.facts))
+    np.testing.assert_allclose(tiny_base.sample().mean(0), everything.mean(0), atol=0.03)
+
+
 def test_a_worker_gets_the_path_and_not_the_vectors(tiny_base):
     sent = pickle.dumps(tiny_base)
     assert len(sent) < 500

@@ -84,6 +84,10 @@ class KnowledgeBase:
         rows = self._fact_vectors.index_select(0, torch.tensor(ids.ravel(), dtype=torch.int64))
         return rows.float().numpy().reshape(*ids.shape, self.width)
 
+    def sample(self) -> NDArray[np.float32]:
+        """Vectors (2048, D) of facts spread evenly over the base, for statistics of it."""
+        return self.vectors(np.linspace(0, self.facts - 1, 2048).astype(np.int64))
+
     def match(self, regions: Tensor, dtype: torch.dtype = torch.float32) -> NDArray[np.int64]:
         """Fact ids (..., 5) for region vectors (..., D): five distinct keys, and each one's closest fact."""
         queries = regions.reshape(-1, self.width).float()

@@ -16,8 +16,6 @@ from vlnce_lgk.planner.kgda import DynamicAugmentation
 from vlnce_lgk.planner.layers import Layer
 from vlnce_lgk.planner.network import Planner
 
-_FACT_SAMPLE = 2048
-
 
 @torch.no_grad()
 def grow(parent: Checkpoint, target: AgentConfig) -> Checkpoint:
@@ -39,7 +37,7 @@ def grow(parent: Checkpoint, target: AgentConfig) -> Checkpoint:
     if seen_with and perception.clip != seen_with.clip:
         raise MismatchError(f"The checkpoint sees through {seen_with.clip}, not {perception.clip}.")
     knowledge = open_knowledge(perception)
-    facts = knowledge.vectors(np.linspace(0, knowledge.facts - 1, _FACT_SAMPLE).astype(np.int64))
+    facts = knowledge.sample()
 
     planner = Planner(
         replace(

@@ -9,7 +9,6 @@ from vlnce_lgk.perception.clip import Clip
 from vlnce_lgk.perception.knowledge import KnowledgeBase
 from vlnce_lgk.planner.situation import Floats, Sighting
 
-_BACKGROUND = 2048
 _UNRELATED, _SAME = 0.3, 0.8
 """Cosines between a phrase and a fact, after their common part is taken away."""
 _FACT_WEIGHT = 2.0
@@ -24,7 +23,7 @@ class Looks:
 
     def __init__(self, clip: Clip, knowledge: KnowledgeBase) -> None:
         self.clip, self.knowledge = clip, knowledge
-        self._background = knowledge.vectors(np.linspace(0, knowledge.facts - 1, _BACKGROUND).astype(int))
+        self._background = knowledge.sample()
         self._common = self._background.mean(axis=0)
 
     def encode(self, phrases: Sequence[str]) -> Floats:
