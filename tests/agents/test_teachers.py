@@ -5,12 +5,18 @@ import numpy as np
 import pytest
 
 from vlnce_lgk.agents.catalog import load_team
+from vlnce_lgk.agents.policy import Question
 from vlnce_lgk.agents.rollout import Walk, rollout
+from vlnce_lgk.agents.teachers import GoalTeacher
 from vlnce_lgk.agents.team import AgentOptions
 from vlnce_lgk.geometry import Pose
+from vlnce_lgk.navmesh.mesh import NavMesh
+from vlnce_lgk.planner.situation import Sighting
+from vlnce_lgk.planner.topomap import STOP, MapConfig, TopoMap
 from vlnce_lgk.sim.embedded import EmbeddedSimulator
 from vlnce_lgk.tasks.episodes import Episode, Instruction
 from vlnce_lgk.tasks.protocols import protocol
+from vlnce_lgk.tasks.settings import task_settings
 
 DOWNSTAIRS, UPSTAIRS, NEXT_DOOR = (4.0, 0.2, -5.0), (8.5, 3.0, -9.0), (9.0, 0.2, -9.0)
 
@@ -43,3 +49,20 @@ def test_only_rxrs_teacher_follows_a_route_that_is_not_the_shortest(stairhouse):
         return min(np.linalg.norm(pose.position - NEXT_DOOR) for pose in walk.poses)
 
     assert closest("rxr-ce") < 3 < closest("r2r-ce")
+
+
+def test_a_pupil_may_walk_on_after_the_teacher_said_stop(stairhouse):
+    settings, goal = task_settings("r2r-ce", "panoramic"), np.array(DOWNSTAIRS)
+    episode = Episode("1", stairhouse, Pose(goal, 0.0), Instruction(""), goal)
+    teacher = GoalTeacher(episode, NavMesh.load(stairhouse.with_suffix(".navmesh")), settings, detours=True)
+    topomap = TopoMap(MapConfig())
+
+    def answer(position, candidates):
+        sighting = Sighting(
+            Pose(position, 0.0), candidates, np.zeros(len(candidates), int), np.zeros((12, 2))
+        )
+        return teacher.answer(Question(sighting, topomap, topomap.visit(position, candidates))).entry
+
+    assert answer(goal, goal + np.array([(0, 0, -2.4), (1, 0, 0)])) == STOP
+    away = topomap.depart(topomap.first_ghost)[-1]
+    assert answer(away, np.empty((0, 3))) == topomap.first_ghost

@@ -54,7 +54,7 @@ class Controller:
     """One episode's legs. Call `start`, then `act` with each observation until it returns None.
 
     `plain` turns once and walks straight. `etpnav` adds ETPNav's tryout where sliding is off. `default`
-    remembers the obstacles in every depth panorama that it is handed, and each bump, and plans around them.
+    remembers the obstacles in the panorama that each walk starts with, and each bump, and plans around them.
     """
 
     def __init__(self, settings: TaskSettings, kind: ControllerKind, rng: np.random.Generator) -> None:
@@ -78,12 +78,16 @@ class Controller:
         """The next action, or None once the walk is over."""
         self._now = observation
         self.sensing = Sensing.NOTHING
-        if self.kind == "default" and observation.depth is not None and len(observation.depth) == VIEWS:
-            finder = free_space_finder(*depth_rig(self.settings))
-            self._memory.see(observation.pose, finder(observation.depth))
         return next(self._actions, None)
 
+    def _look(self) -> None:
+        """Called only at set moments, so that a simulator that always renders gives the same walk."""
+        if (depth := self._now.depth) is not None and len(depth) == VIEWS:
+            self._memory.see(self._now.pose, free_space_finder(*depth_rig(self.settings))(depth))
+
     def _walk(self, targets: list[Array]) -> Iterator[Action]:
+        if self.kind == "default":
+            self._look()
         for number, target in enumerate(targets, 1):
             if self.kind == "default":
                 yield from self._planned_leg(target, 0.15 if number == len(targets) else 0.4)
@@ -94,9 +98,8 @@ class Controller:
         self.reached = not targets or self._near(targets[-1], REACHED)
 
     def _near(self, target: Array, metres: float) -> bool:
-        return (
-            self._distance(target) <= metres and abs(target[1] - self._now.pose.position[1]) < _OTHER_STOREY
-        )
+        rise = abs(target[1] - self._now.pose.position[1])
+        return self._distance(target) <= metres and rise < _OTHER_STOREY
 
     def _distance(self, target: Array) -> float:
         return float(horizontal_length(target - self._now.pose.position))
@@ -143,6 +146,8 @@ class Controller:
             look = on_stairs and not sliding and self._distance(self._memory.viewpoint) > _LOOK_AGAIN - step
             self.sensing = Sensing.DEPTH if look else Sensing.NOTHING
             yield Action.MOVE_FORWARD
+            if look:
+                self._look()
             collided, position = self._now.collided, self._now.pose.position
             # What is lost of a step points at the obstacle, with sliding or without.
             lost = before.position + step * forward(before.heading) - position

@@ -52,13 +52,14 @@ class GoalTeacher(Teacher):
 
     def answer(self, question: Question) -> Choice:
         topomap, position = question.topomap, question.sighting.pose.position
+        # Before any STOP: a pupil may walk on, and these ghosts stay on its map.
+        for ghost in topomap.ghosts:
+            if ghost.observers[-1] == topomap.current:
+                self._ends[ghost] = self._walk(position, ghost.position)
         distance = self.navmesh.geodesic(position, self.goal)
         subgoal = self.subgoal(position)
         if (subgoal is self.goal and distance < STOP_DISTANCE) or not topomap.ghosts:
             return Choice(STOP, -distance)
-        for ghost in topomap.ghosts:
-            if ghost.observers[-1] == topomap.current:
-                self._ends[ghost] = self._walk(position, ghost.position)
         ends, penalties = zip(*(self._ends[ghost] for ghost in topomap.ghosts), strict=True)
         costs = self.navmesh.geodesics(np.array(ends), subgoal) + penalties
         return Choice(_cheapest_ghost(topomap, costs), -distance)
