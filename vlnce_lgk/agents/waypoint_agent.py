@@ -1,11 +1,14 @@
 """The agent for continuous worlds: predicted waypoints, the map, and the controller."""
 
+import numpy as np
+
 from vlnce_lgk.agents.base import Agent
 from vlnce_lgk.agents.controller import Controller, ControllerKind, estimate_actions
 from vlnce_lgk.agents.eyes import Eyes
 from vlnce_lgk.agents.mapper import Mapper
 from vlnce_lgk.agents.policy import Policy, Question
-from vlnce_lgk.geometry import Array
+from vlnce_lgk.errors import UserError
+from vlnce_lgk.geometry import VIEWS, Array
 from vlnce_lgk.planner.situation import Sighting
 from vlnce_lgk.planner.topomap import MapConfig
 from vlnce_lgk.sim.base import Action, Observation, Sensing
@@ -44,6 +47,17 @@ class WaypointAgent(Mapper[Observation, Action], Agent):
         return observation.depth is not None and (observation.rgb is not None or not self.eyes.perception)
 
     def sight(self, observation: Observation) -> Sighting:
+        depth, rgb, camera = observation.depth, observation.rgb, self.settings.depth
+        shape = VIEWS, camera.height, camera.width
+        if depth is None or depth.shape != shape:
+            raise UserError(f"Depth has shape {np.shape(depth)}. This agent's cameras give {shape}.")
+        if not 0 <= depth.min() <= depth.max() <= 1:
+            raise UserError(
+                f"Depth runs from {depth.min()} to {depth.max()}. Map {camera.min_depth} to "
+                f"{camera.max_depth} m onto 0 to 1, clip the rest, and put 0 where nothing was measured."
+            )
+        if rgb is not None and (rgb.dtype, rgb.ndim, rgb.shape[::3]) != (np.uint8, 4, (VIEWS, 3)):
+            raise UserError(f"RGB is {rgb.dtype} of shape {rgb.shape}. Give uint8 of shape (12, H, W, 3).")
         return self.eyes(observation)
 
     def affords(self, question: Question, entry: int) -> bool:
