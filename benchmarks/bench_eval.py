@@ -1,6 +1,7 @@
 """`eval` as a whole command: its start, a second worker, and ten times the episodes and scenes."""
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from benchmarks.splits import repeated_split
 from benchmarks.timing import Row
+from vlnce_lgk.evaluation.config import EvalConfig
+from vlnce_lgk.evaluation.runner import evaluate
 
 _COMMAND_LINE = "import sys; from vlnce_lgk.cli.main import main; sys.exit(main())"
 _LEAVE_AT_FIRST_DECISION = (
@@ -31,6 +34,16 @@ def timed_eval(root: Path, split: str, agent: str, *options: str, cores: int = 2
         return time.perf_counter() - start
 
 
+def timed_in_process(root: Path, split: str) -> float:
+    """Seconds for the random agent, without the imports, which would flatter the larger run."""
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        evaluate(
+            EvalConfig(task="r2r-ce", data=root, split=split, agent="random", sim="embedded", out=Path(out))
+        )
+        return time.perf_counter() - start
+
+
 def two_workers(root: Path, split: str, agent: str, episodes: int) -> Row:
     one = timed_eval(root, split, agent, f"--limit={episodes}", cores=1)
     two = timed_eval(root, split, agent, f"--limit={episodes}", "--workers=2")
@@ -45,9 +58,8 @@ def run() -> Iterator[Row]:
 
         starts = [timed_eval(root, "small", "lgk-small", before=_LEAVE_AT_FIRST_DECISION) for _ in range(2)]
         yield Row("`eval` of lgk-small to its first decision, with warm caches", starts[-1])
-        yield two_workers(root, "small", "oracle", 80)
+        yield two_workers(root, "small", "oracle", 120)
 
-        start = timed_eval(root, "small", "random", "--limit=1")
-        small, large = (timed_eval(root, split, "random") - start for split in ("small", "large"))
-        work = "`eval` of random, 2,000 episodes in 40 scenes, less its start"
-        yield Row(work, large, "ten times 200 episodes in 4 scenes", 10 * small)
+        small = statistics.median(timed_in_process(root, "small") for _ in range(5))
+        work = "`evaluate` of random, 2,000 episodes in 40 scenes"
+        yield Row(work, timed_in_process(root, "large"), "ten times 200 episodes in 4 scenes", 10 * small)
