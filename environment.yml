@@ -19,6 +19,8 @@ dependencies:
   - transformers
   - safetensors
   - tensorboard
+  # A malloc that long CPU training runs do not fragment; `make lgk-small` preloads it.
+  - gperftools
   # Landmarks. The English model is not on PyPI.
   - spacy
   - spacy-model-en_core_web_sm

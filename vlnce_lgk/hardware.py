@@ -9,10 +9,10 @@ from vlnce_lgk.errors import SetupError
 
 
 def pick_device(name: str = "auto") -> torch.device:
-    """The named device; for `auto`, this process's GPU if there is one."""
-    if name == "auto":
-        if not torch.cuda.is_available():
-            return torch.device("cpu")
+    """The named device; `auto` and `cuda` mean this process's own GPU, and `auto` the CPU if there is none."""
+    if name == "auto" and not torch.cuda.is_available():
+        return torch.device("cpu")
+    if name in ("auto", "cuda") and torch.cuda.is_available():
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
     try:
         return torch.empty(0, device=name).device

@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -69,3 +70,11 @@ def test_a_pickle_in_place_of_the_weights_is_never_run(folder, tmp_path):
     with pytest.raises(UserError, match="damaged"):
         Checkpoint.load(folder)
     assert not (tmp_path / "ran").exists()
+
+
+def test_format_1_still_opens_whole():
+    folder = Path(__file__).parents[1] / "data" / "checkpoint-1"
+    checkpoint, stored = Checkpoint.load(folder), safetensors.torch.load_file(folder / "model.safetensors")
+    assert (checkpoint.config.planner.width, checkpoint.config.perception.regions) == (4, "one-pass")
+    assert checkpoint.tokenizer.encode("Stop.").tokens == ["[CLS]", "stop", ".", "[SEP]"]
+    torch.testing.assert_close(checkpoint.planner.state_dict(), stored, check_dtype=False)

@@ -60,7 +60,7 @@ class OracleTeam(Team):
         if isinstance(world, GraphWalk):
             return GraphAgent(GraphTeacher(world.episode, world.graph), None, MapConfig(), decisions)
         return WaypointAgent(
-            continuous_teacher(world),
+            continuous_teacher(world, self.options.controller),
             self.eyes,
             self.settings,
             MapConfig(),

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from vlnce_lgk.errors import UserError
 from vlnce_lgk.perception.config import Precision
 from vlnce_lgk.planner.config import AgentConfig
 from vlnce_lgk.tasks.episodes import Task
@@ -63,6 +64,8 @@ class TrainConfig:
     """The data root."""
     task: Task = "r2r"
     """Whose episodes to train on."""
+    dataset_version: str | None = None
+    """Such as v1-2, which ETPNav trained on. Otherwise the newest that has the split."""
     splits: tuple[str, ...] = ("train",)
     """The training split, and any augmented ones."""
     validation: str | None = "val_unseen"
@@ -107,3 +110,10 @@ class TrainConfig:
     """`auto` is bfloat16 mixed precision where the hardware has instructions for it."""
     seed: int = 0
     """Of the first weights, the order of episodes, sampling and dropout."""
+
+    def __post_init__(self) -> None:
+        for name in ("steps", "batch", "micro_batch", "save_every", "validate_every"):
+            if getattr(self, name) < 1:
+                raise UserError(f"--{name.replace('_', '-')} must be at least 1.")
+        if self.seed < 0 or not self.splits:
+            raise UserError("Training needs at least one of --splits, and a --seed of 0 or more.")

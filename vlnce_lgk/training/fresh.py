@@ -63,8 +63,7 @@ def fresh_checkpoint(
     if config.planner.knowledge and config.perception:
         knowledge = open_knowledge(config.perception)
         config = replace(config, knowledge_fingerprint=knowledge.fingerprint)
-        sample = np.linspace(0, knowledge.facts - 1, 2048).astype(np.int64)
-        planner.facts.mean.copy_(torch.from_numpy(knowledge.vectors(sample).mean(axis=0, dtype=np.float32)))
+        planner.facts.mean.copy_(torch.from_numpy(knowledge.sample().mean(axis=0, dtype=np.float32)))
     if model:
         copy_language_model(model, planner)
     else:

@@ -139,9 +139,10 @@ def small_continuous() -> TrainConfig:
         sim="embedded",
         validation_episodes=150,
         rollout=replace(config.rollout, forced_share=0.5, teacher_ratio=0.5, depth_size=64),
-        optimiser=replace(config.optimiser, rate=5e-4, warmup=10),
-        steps=400,
-        validate_every=100,
+        optimiser=replace(config.optimiser, rate=3e-4, warmup=10),
+        steps=250,
+        batch=16,
+        validate_every=250,
     )
 
 

@@ -22,11 +22,12 @@ from vlnce_lgk.planner.situation import Sighting
 from vlnce_lgk.sim.base import Observation
 from vlnce_lgk.sim.graph import GraphWalk
 from vlnce_lgk.sim.select import make_simulator
-from vlnce_lgk.tasks.continuous import load_episodes, require_scenes
+from vlnce_lgk.tasks.continuous import require_scenes
 from vlnce_lgk.tasks.dataset import Dataset, scene_of
-from vlnce_lgk.tasks.discrete import load_boxes, load_graph_episodes
+from vlnce_lgk.tasks.discrete import load_boxes
 from vlnce_lgk.tasks.episodes import Episode, GraphEpisode
 from vlnce_lgk.tasks.graphs import NavGraph, load_graph
+from vlnce_lgk.tasks.loading import load_dataset
 from vlnce_lgk.tasks.metrics import Scores, score_path, score_walk
 from vlnce_lgk.training.config import TrainConfig
 from waypoint.learned import LearnedPredictor
@@ -35,11 +36,8 @@ Pupil = Callable[[Teacher], Policy]
 
 
 def load_split(config: TrainConfig, split: str) -> Dataset[Any]:
-    dataset: Dataset[Any]
-    if config.task == "r2r" or config.task == "reverie":
-        dataset = load_graph_episodes(config.task, config.data, split)
-    else:
-        dataset = load_episodes(config.task, config.data, split)
+    dataset = load_dataset(config.task, config.data, split, config.dataset_version)
+    if isinstance(dataset.episodes[0], Episode):
         require_scenes(dataset.episodes)
     if not dataset.has_goals:
         raise MissingDataError(f"{dataset.file} has no goals, so it can neither train nor validate.")

@@ -20,6 +20,7 @@ from vlnce_lgk.files import atomic, exclusive, read_json, write_json
 from vlnce_lgk.hardware import pick_device
 from vlnce_lgk.planner.checkpoint import WAYPOINTS
 from vlnce_lgk.progress import track
+from vlnce_lgk.tasks.loading import spread
 from vlnce_lgk.tasks.metrics import Scores, means
 from vlnce_lgk.training.config import TrainConfig
 from vlnce_lgk.training.objective import Objective
@@ -56,9 +57,8 @@ class Trainer:
         if config.batch < self.ranks:
             raise UserError(f"A batch of {config.batch} episodes cannot be shared by {self.ranks} processes.")
         self.datasets = [load_split(config, split) for split in config.splits]
-        self.validation = load_split(config, config.validation).episodes if config.validation else []
-        if config.validation_episodes:
-            self.validation = self.validation[:: math.ceil(len(self.validation) / config.validation_episodes)]
+        held_out = load_split(config, config.validation).episodes if config.validation else []
+        self.validation = spread(held_out, config.validation_episodes)
         episodes = [episode for dataset in self.datasets for episode in dataset.episodes]
         self.lessons = prepare(config, episodes, self.validation)
         self.team = self.lessons.school.team
@@ -123,7 +123,7 @@ class Trainer:
         if not math.isfinite(self.optimiser.clip()):
             raise UserError(
                 f"The loss or its gradient is not finite at step {step + 1}. {config.out} keeps the last "
-                "good checkpoint. Check the features, or start from it (--init) with a lower --optimiser.rate."
+                "good checkpoint. Check the features, or --init from it with a lower --optimiser.rate."
             )
         self.optimiser.step(step)
         self.done = step + 1
