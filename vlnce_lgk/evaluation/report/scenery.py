@@ -65,7 +65,9 @@ class Scenery:
         lefts = math.pi - np.append(VIEW_HEADINGS, math.tau)
         camera = Camera(_SLICE_WIDTH, 2 * _BELOW, _SLICE, self._mount_height)
         views = self._renderer.rgbd([replace(pose, heading=pose.heading + left) for left in lefts], camera)[0]
-        return Image.fromarray(np.hstack(views)[_BELOW - _ABOVE :, _SLICE_WIDTH // 2 : -_SLICE_WIDTH // 2])
+        return Image.fromarray(
+            np.hstack(list(views))[_BELOW - _ABOVE :, _SLICE_WIDTH // 2 : -_SLICE_WIDTH // 2]
+        )
 
     def in_panorama(self, pose: Pose, point: Array) -> tuple[float, float]:
         """Where the floor at a position shows, as shares of the width and the height."""

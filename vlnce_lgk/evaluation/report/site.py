@@ -77,10 +77,11 @@ def _nearest(levels: Array, heights: Array) -> NDArray[np.int64]:
 def _levels(heights: Array, areas: Array) -> Array:
     """The heights at which most of the floor lies."""
     heights, which = np.unique(heights.round(1), return_inverse=True)
-    areas, apart = np.bincount(which, areas), np.abs(heights[:, None] - heights)
+    floor: Array = np.bincount(which, areas).astype(float)
+    apart = np.abs(heights[:, None] - heights)
     levels: list[float] = []
-    while (around := (apart < 0.25) @ areas * (areas > 0)).max() >= _LEAST_FLOOR or not levels:
+    while (around := (apart < 0.25) @ floor * (floor > 0)).max() >= _LEAST_FLOOR or not levels:
         best = around.argmax()
-        levels.append(np.average(heights, weights=(apart[best] < 0.25) * areas + 1e-12))
-        areas = areas * (apart[best] >= _STOREY_GAP)
+        levels.append(np.average(heights, weights=(apart[best] < 0.25) * floor + 1e-12))
+        floor = floor * (apart[best] >= _STOREY_GAP)
     return np.sort(levels)

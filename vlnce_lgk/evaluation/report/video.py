@@ -1,9 +1,8 @@
 """One episode as an MP4 or a GIF: what the agent faces, beside its map as it grows."""
 
 import math
+import subprocess
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -28,44 +27,28 @@ _METRES_A_SECOND, _RADIANS_A_SECOND = 2.0, math.radians(120)
 _DECISION_SECONDS, _END_SECONDS = 0.5, 2.0
 
 
-@dataclass(frozen=True)
-class _Format:
-    dpi: int
-    fps: int
-    codec: str
-    pixels: str
-    options: tuple[str, ...]
-
-
 _PALETTE = "split[a][b];[a]palettegen=128[p];[b][p]paletteuse=dither=none:diff_mode=rectangle"
 _FORMATS = {
-    ".mp4": _Format(
-        160, 16, "libx264", "yuv420p", ("-crf", "23", "-preset", "veryfast", "-movflags", "+faststart")
-    ),
-    ".gif": _Format(100, 8, "gif", "pal8", ("-vf", _PALETTE)),
+    ".mp4": (160, 16, "-c:v libx264 -pix_fmt yuv420p -crf 23 -preset veryfast -movflags +faststart"),
+    ".gif": (100, 8, f"-vf {_PALETTE}"),
 }
+"""Pixels an inch, frames a second, and FFmpeg's options."""
 
 
 def write_video(path: Path, course: Course, scenery: Scenery | None) -> None:
     """The format follows the suffix. Without `scenery` the video is of the map alone."""
-    form = _FORMATS[path.suffix]
+    dpi, fps, options = _FORMATS[path.suffix]
     with chart.style(), atomic(path.absolute()) as partial:
-        screen = _Screen(course, scenery, form.dpi)
-        writer = imageio_ffmpeg.write_frames(
-            str(partial),
-            screen.canvas.get_width_height(),
-            pix_fmt_out=form.pixels,
-            fps=form.fps,
-            quality=None,
-            codec=form.codec,
-            macro_block_size=1,
-            ffmpeg_log_level="error",
-            output_params=list(form.options),
-        )
-        with closing(writer):
-            writer.send(None)
-            for frame in _frames(course, screen, form.fps):
-                writer.send(frame)
+        screen = _Screen(course, scenery, dpi)
+        width, height = screen.canvas.get_width_height()
+        words = f"-v error -f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {fps} -i - {options}".split()
+        # imageio's writer ignores FFmpeg's exit status, and so would keep a video cut short by a full disk.
+        command = [imageio_ffmpeg.get_ffmpeg_exe(), *words, str(partial)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as ffmpeg:
+            assert ffmpeg.stdin is not None
+            ffmpeg.stdin.writelines(frame.tobytes() for frame in _frames(course, screen, fps))
+        if ffmpeg.returncode:
+            raise OSError(f"FFmpeg could not write {path}.")
 
 
 def _frames(course: Course, screen: "_Screen", fps: int) -> Iterator[NDArray[np.uint8]]:
