@@ -80,6 +80,12 @@ def load_parts(path: Path, up: Up = "z") -> list[Part]:
         return parts
 
 
+def has_materials(path: Path) -> bool:
+    """Whether every mesh names its material."""
+    with reading(path):
+        return all("material" in primitive for primitive, _ in _primitives(Glb(path), "y"))
+
+
 def join(parts: list[Part]) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
     """The vertices and faces of all parts, in their order."""
     firsts = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]], dtype=np.uint32)

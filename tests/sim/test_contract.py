@@ -170,6 +170,15 @@ def test_a_users_own_scan_is_walked_and_drawn(opened, sim, gltf, up):
     assert collided and -3 < pose.position[2] < -2.7
 
 
+def test_a_mesh_without_a_material_shows_its_vertex_colours(opened, sim, gltf):
+    mesh = gltf.square(COLOR_0=gltf.array([[1, 0.4, 0]] * 4))
+    del gltf["meshes"][mesh]["primitives"][0]["material"]
+    gltf.place(mesh=mesh, scale=[3, 3, 1])
+    seen = opened(sim, gltf.save()).observe(Pose(np.zeros(3), 0, -math.pi / 2), Sensing.RGBD)
+    red, green, blue = seen.rgb.mean(axis=(0, 1, 2))
+    assert red > green + 20 > blue + 40
+
+
 def test_generated_houses_look_the_same_in_both(with_habitat, opened, houses):
     scene = min(houses.rglob("*.glb"))
     ours, theirs = (opened(name, scene, rig="panoramic") for name in ("embedded", "habitat"))

@@ -8,7 +8,7 @@ A view is a (3, 4) matrix from the world to (x, y, z): z is the depth, and the i
 from -1 to 1. Bounds are a rectangle in those coordinates (left, right, bottom, top), then the least depth.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numba
 import numpy as np
@@ -16,14 +16,19 @@ from numpy.typing import NDArray
 
 from vlnce_lgk.sim.clusters import MOST_FACES, Clusters, Faces, Floats, Ints
 
+Real = Any
+"""A single-precision number inside compiled code."""
+
 NEAR, FAR = 0.01, 1000.0
 """Habitat's clipping planes, in metres."""
 TILE = 4
 """The side, in pixels, of the squares over which the farthest depth is kept."""
 
 # A Python number would turn the kernels' arithmetic to double precision, and halve their vector width.
-_ONE, _HALF, _NEAR = np.float32(1), np.float32(0.5), np.float32(NEAR)
-_SNAP = np.float32(0.01)
+_ONE: Real = np.float32(1)
+_HALF: Real = np.float32(0.5)
+_NEAR: Real = np.float32(NEAR)
+_SNAP: Real = np.float32(0.01)
 """Drivers move corners to a grid of 1/256 pixel, so a triangle can reach this much farther."""
 _EMPTY = np.uint32(0xFFFFFF00)
 _CREASE = np.float32(1.05)
@@ -119,7 +124,7 @@ def _nearness(stored: np.uint32) -> np.float32:
 
 
 @_compiled
-def _project(view: tuple[np.float32, ...], x: float, y: float, z: float) -> tuple[float, float, float]:
+def _project(view: tuple[Real, ...], x: Real, y: Real, z: Real) -> tuple[Real, Real, Real]:
     return (
         view[0] * x + view[1] * y + view[2] * z + view[3],
         view[4] * x + view[5] * y + view[6] * z + view[7],
@@ -128,14 +133,14 @@ def _project(view: tuple[np.float32, ...], x: float, y: float, z: float) -> tupl
 
 
 @_compiled
-def _numbers(views: Floats, index: int) -> tuple[np.float32, ...]:
+def _numbers(views: Floats, index: int) -> tuple[Real, ...]:
     """A view as a tuple, which stays in registers."""
     x, y, z = views[index, 0], views[index, 1], views[index, 2]
     return x[0], x[1], x[2], x[3], y[0], y[1], y[2], y[3], z[0], z[1], z[2], z[3]
 
 
 @_compiled
-def _span(centre: float, reach: float, near: float, far: float) -> tuple[float, float]:
+def _span(centre: Real, reach: Real, near: Real, far: Real) -> tuple[Real, Real]:
     """The part of the image, along one axis, that holds centre +- reach at depths from near to far."""
     low, high = centre - reach, centre + reach
     return max(min(low / far, low / near), -_ONE), min(max(high / far, high / near), _ONE)
@@ -163,7 +168,7 @@ def _sight(boxes: Floats, views: Floats, found: Sightings) -> int:
 
 
 @_compiled
-def _tiles(low: float, high: float, pixels: int) -> range:
+def _tiles(low: Real, high: Real, pixels: int) -> range:
     """The tiles within a pixel of a span.
 
     The extra pixel lets a horizon serve an image of another size, whose pixels' centres lie elsewhere.
@@ -173,7 +178,7 @@ def _tiles(low: float, high: float, pixels: int) -> range:
 
 
 @numba.njit(inline="always")
-def _shows(tiles: Floats, view: int, width: int, height: int, bounds: tuple[float, ...]) -> bool:
+def _shows(tiles: Floats, view: int, width: int, height: int, bounds: tuple[Real, ...]) -> bool:
     """Whether one can see as far as the bounds' least depth anywhere in them."""
     left, right, bottom, top, near = bounds
     # The margin covers the rounding of the depth buffer, which grows with the square of the depth.
@@ -221,7 +226,7 @@ def _cracks(buffer: NDArray[np.uint32], horizon: Horizon, opened: Floats) -> Non
 
 
 @_compiled
-def _centres(low: float, high: float, half: float) -> tuple[float, float]:
+def _centres(low: Real, high: Real, half: Real) -> tuple[Real, Real]:
     """The first pixel centre in a span of an image `2 * half` wide, and how many more follow it."""
     first = np.ceil(low * half + (half - _HALF - _SNAP))
     return (first + _HALF) / half - _ONE, np.floor(high * half + (half - _HALF + _SNAP)) - first

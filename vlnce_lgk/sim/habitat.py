@@ -19,7 +19,7 @@ from vlnce_lgk.scene import Up
 from vlnce_lgk.sim import egl
 from vlnce_lgk.sim.base import Action, Observation, Sensing
 from vlnce_lgk.sim.body import turn
-from vlnce_lgk.sim.habitat_task import load_config, sensor_names
+from vlnce_lgk.sim.habitat_task import load_config, scene_dataset, sensor_names
 from vlnce_lgk.sim.navmeshes import habitat_scene, scene_navmesh
 from vlnce_lgk.tasks.settings import TaskSettings
 
@@ -89,6 +89,7 @@ class HabitatSimulator:
             habitat.config.read_write(self._config),
             habitat_scene(self._scene, self._up) as self._config.scene,
         ):
+            self._config.scene_dataset = scene_dataset(self._scene)
             self._sim = make_sim(self._config.type, config=self._config)
         # Left to the collector, it could be freed after the context that it borrows.
         self._close_sim = weakref.finalize(self, self._sim.close)

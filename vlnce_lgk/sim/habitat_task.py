@@ -17,6 +17,7 @@ from habitat.tasks.nav.nav import DistanceToGoal, NavigationEpisode, NavigationG
 
 import habitat_configs
 from vlnce_lgk.geometry import Pose, heading_from_quaternion, quaternion_from_heading, wrap
+from vlnce_lgk.scene import has_materials
 from vlnce_lgk.sim import egl
 from vlnce_lgk.tasks.continuous import load_episodes, require_scenes
 from vlnce_lgk.tasks.episodes import ContinuousTask, Episode
@@ -24,8 +25,12 @@ from vlnce_lgk.tasks.metrics import ndtw
 from vlnce_lgk.tasks.protocols import SUCCESS_DISTANCE
 from vlnce_lgk.tasks.settings import Rig, config_path
 
-UNLIT = str(Path(habitat_configs.__file__).with_name("unlit.scene_dataset_config.json"))
-"""Spares Habitat a lighting map that bare glb files never use, and that takes seconds a scene on a CPU."""
+_UNLIT = str(Path(habitat_configs.__file__).with_name("unlit.scene_dataset_config.json"))
+
+
+def scene_dataset(scene: Path) -> str:
+    """Spares Habitat its lighting map, seconds on a CPU, unless a mesh without a material needs it."""
+    return _UNLIT if has_materials(scene) else "default"
 
 
 def load_config(
@@ -39,7 +44,6 @@ def load_config(
     config = habitat.get_config(str(config_path(task, rig)), list(overrides))
     with habitat.config.read_write(config):
         config.habitat.dataset.data_path, config.habitat.dataset.split = str(data), split
-        config.habitat.simulator.scene_dataset = UNLIT
     return config
 
 
@@ -66,7 +70,7 @@ def _hold_context(device: int) -> object:
     the others, and EGL's display from the embedded renderer.
     """
     config, camera = habitat_sim.SimulatorConfiguration(), habitat_sim.CameraSensorSpec()
-    config.scene_dataset_config_file = UNLIT
+    config.scene_dataset_config_file = _UNLIT
     config.scene_id, config.gpu_device_id, camera.resolution = "NONE", device, [1, 1]
     agent = habitat_sim.AgentConfiguration(sensor_specifications=[camera])
     return habitat_sim.Simulator(habitat_sim.Configuration(config, [agent]))
@@ -90,13 +94,14 @@ class _Episodes(habitat.Dataset):
         if "*" not in config.content_scenes:
             episodes = [episode for episode in episodes if episode.scene.stem in config.content_scenes]
         require_scenes(episodes)
+        datasets = {scene: scene_dataset(scene) for scene in {episode.scene for episode in episodes}}
         for episode in episodes:
             goals = [] if episode.goal is None else [episode.goal.tolist()]
             self.episodes.append(
                 InstructedEpisode(
                     episode_id=episode.id,
                     scene_id=str(episode.scene),
-                    scene_dataset_config=UNLIT,
+                    scene_dataset_config=datasets[episode.scene],
                     start_position=episode.start.position.tolist(),
                     start_rotation=quaternion_from_heading(episode.start.heading),
                     goals=[NavigationGoal(position=goal, radius=SUCCESS_DISTANCE) for goal in goals],

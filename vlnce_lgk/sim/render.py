@@ -172,7 +172,7 @@ class Renderer:
         draw(horizon)
         sheet.read_into(pixels, attachment=_DEPTH_BUFFER, dtype="u4")
         cracks = horizon.cracks(pixels.reshape(count, height, width))
-        cracked = cracks.tiles.any(axis=(1, 2))
+        cracked = cracks.tiles.max(axis=(1, 2)) > 0
         if cracked.any():
             seen = seen.take(np.flatnonzero(cracked[seen.views]))
             draw(cracks)
@@ -200,7 +200,7 @@ class Renderer:
         calls, firsts = np.unique(keys[order], return_index=True)
         edges = (3 * starts[[*firsts, -1]]).tolist()
         # Each image is the middle ninth of its viewport: a scissor costs less than clipping at the edges.
-        matrices = [view.T.tobytes() for view in views / np.float32([[3], [3], [1]])]
+        matrices = [view.T.tobytes() for view in views / np.array([[3], [3], [1]], np.float32)]
         for call, first, last in zip(calls.tolist(), edges, edges[1:], strict=False):
             if last > first:
                 brush, view = divmod(call, len(views))
