@@ -1,5 +1,5 @@
 # What habitat-sim v0.3.4 and habitat-lab 0.3.320260507 need beyond environment.yml.
-# The two themselves are installed afterwards, without their own pins: see docs/habitat.md.
+# The two themselves are installed separately: see docs/habitat.md.
 channels:
   - conda-forge
   - nodefaults
@@ -13,7 +13,6 @@ dependencies:
       - gitpython
       - matplotlib
       - numpy-quaternion
-      - scikit-build-core>=0.10
       - tqdm
       # habitat-lab
       - gym>=0.22,<0.23.1

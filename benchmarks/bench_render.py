@@ -4,9 +4,10 @@ Where Habitat is not installed, the baseline draws every triangle once for each 
 """
 
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from functools import partial
 from pathlib import Path
 
@@ -95,6 +96,7 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         yield compare("stairhouse", STAIRHOUSE)
-        main(["houses", "--out", name, "--split", "val_unseen", "--count", "1", "--seed", "7"])
+        with redirect_stdout(sys.stderr):
+            main(["houses", "--out", name, "--split", "val_unseen", "--count", "1", "--seed", "7"])
         yield compare("a generated house", next(folder.rglob("*.glb")))
         yield compare("stairhouse subdivided", subdivided(STAIRHOUSE, 5, folder))
