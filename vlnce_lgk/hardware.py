@@ -9,7 +9,7 @@ from vlnce_lgk.errors import SetupError
 
 
 def pick_device(name: str = "auto") -> torch.device:
-    """The named device; `auto` and `cuda` mean this process's own GPU, and `auto` the CPU if there is none."""
+    """The named device; `auto` and `cuda` mean this process's own GPU; with none, `auto` is the CPU."""
     if name == "auto" and not torch.cuda.is_available():
         return torch.device("cpu")
     if name in ("auto", "cuda") and torch.cuda.is_available():

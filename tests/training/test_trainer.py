@@ -1,15 +1,21 @@
 import pickle
+import resource
 import signal
 import subprocess
 import sys
 import time
 from dataclasses import replace
 
+import h5py
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
 
+from vlnce_lgk.agents.catalog import load_agent
+from vlnce_lgk.cli.main import main
 from vlnce_lgk.errors import MismatchError, UserError
+from vlnce_lgk.tasks.graphs import load_graph
 from vlnce_lgk.tasks.metrics import means
 from vlnce_lgk.training.config import OptimiserConfig
 from vlnce_lgk.training.recipes import with_planner
@@ -69,6 +75,57 @@ def test_a_non_finite_loss_stops_the_run_and_keeps_the_last_good_checkpoint(less
         train(config)
     assert torch.load(config.out / "state.pt")["done"] == 1
     assert all(tensor.isfinite().all() for tensor in weights(config).values())
+
+
+@pytest.mark.parametrize("accident", ["SIGINT", "SIGTERM", "full disk"])
+def test_after_an_accident_the_same_command_goes_on(school_root, tmp_path, monkeypatch, capsys, accident):
+    command = [
+        "train",
+        "r2r-blind",
+        "--data",
+        str(school_root),
+        "--out",
+        str(tmp_path),
+        "--validation",
+        "None",
+    ]
+    command += ["--steps", "4", "--batch", "2", "--save-every", "1"]
+    step, limits = Trainer.step, resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def unlucky(trainer, number):
+        if number == 2 and accident == "full disk":
+            # Room for the weights, but not for the state, which holds the optimiser too.
+            resource.setrlimit(
+                resource.RLIMIT_FSIZE, ((tmp_path / "state.pt").stat().st_size - 1000, limits[1])
+            )
+        elif number == 2:
+            signal.raise_signal(getattr(signal, accident))
+        return step(trainer, number)
+
+    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(Trainer, "step", unlucky)
+            assert main(command) == (1 if accident == "full disk" else 130)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGINT, interrupt)
+    assert ("disk" if accident == "full disk" else "Interrupted") in capsys.readouterr().err
+    assert torch.load(tmp_path / "state.pt")["done"] == 2
+    assert main(command) == 0
+    assert torch.load(tmp_path / "state.pt")["done"] == 4
+    assert not list(tmp_path.rglob(".partial*"))
+
+
+def test_weights_trained_on_the_fields_features_stay_on_graphs(lesson, tmp_path):
+    scan, rng = next((lesson.data / "scene_datasets" / "mp3d").iterdir()).name, np.random.default_rng(0)
+    with h5py.File(tmp_path / "views.hdf5", "w") as file:
+        for viewpoint in load_graph(lesson.data, scan).viewpoints:
+            file[f"{scan}_{viewpoint}"] = rng.standard_normal((36, 512), dtype=np.float32)
+    config = replace(lesson, features=(tmp_path / "views.hdf5",), steps=1)
+    train(with_planner(config, kgl=False, kgda="off"))
+    with pytest.raises(MismatchError, match="not known to be CLIP's"):
+        load_agent(str(config.out / "last"))
 
 
 def test_a_folder_with_another_run_is_refused(lesson):

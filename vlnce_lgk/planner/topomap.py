@@ -124,8 +124,11 @@ class TopoMap:
     def distances(self) -> tuple[Array, Array]:
         """Metres along the map between all nodes and ghosts, and the edges from the current node to each."""
         legs = self._legs()
-        to_nodes = (legs[:, :, None] + self._distances).min(axis=1)
-        between = (to_nodes[:, None, :] + legs).min(axis=2)
+        # A ghost has few observers, so only those pairs are tried.
+        ghosts, observers = np.nonzero(np.isfinite(legs))
+        lengths, starts = legs[ghosts, observers], ghosts.searchsorted(np.arange(len(legs)))
+        to_nodes = np.minimum.reduceat(lengths[:, None] + self._distances[observers], starts)
+        between = np.minimum.reduceat(to_nodes[:, observers] + lengths, starts, axis=1)
         np.fill_diagonal(between, 0)
         metres = np.vstack([np.hstack([self._distances, to_nodes.T]), np.hstack([to_nodes, between])])
         hops = self._hops[self.current]

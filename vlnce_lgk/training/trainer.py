@@ -88,6 +88,8 @@ class Trainer:
         elif (self.config.out / "last").exists() and not file.exists():
             raise MismatchError(f"{self.config.out} holds a checkpoint from elsewhere. Choose another --out.")
         write_json(file, recipe, indent=2)
+        for leftover in self.config.out.glob(f".partial-*-{STATE}"):  # gigabytes, after a kill
+            leftover.unlink()
 
     def run(self) -> None:
         config = self.config
@@ -162,8 +164,11 @@ class Trainer:
         """The state is one file, written last, so a kill at any moment leaves a step to go on from."""
         self._export("last")
         state = {"model": self.objective.state_dict(), "optimiser": self.optimiser.state_dict()}
-        with atomic(self.config.out / STATE) as partial, partial.open("wb") as file:
-            torch.save({"format": 1, "done": self.done, "best": self.best, **state}, file)
+        with atomic(self.config.out / STATE) as partial:
+            try:
+                torch.save({"format": 1, "done": self.done, "best": self.best, **state}, partial)
+            except RuntimeError:  # how PyTorch reports a write that failed
+                raise OSError(f"{self.config.out / STATE} could not be written. Is the disk full?") from None
 
     def _resume(self) -> None:
         file = self.config.out / STATE
