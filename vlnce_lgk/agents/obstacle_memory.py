@@ -69,7 +69,7 @@ class ObstacleMemory:
         def around(points: Array, margin: float) -> Array:
             """Those at about the height that the walk will have when it passes them."""
             offsets = points[:, :3] - position
-            along = (offsets[:, ::2] @ walk[::2] / max(walk[::2] @ walk[::2], 1e-6)).clip(0, 1)
+            along = (offsets[:, ::2] @ walk[::2] / (walk[::2] @ walk[::2] + 1e-9)).clip(0, 1)
             level = np.abs(offsets[:, 1] - along * walk[1]) < margin
             return np.hstack([offsets[level, ::2], points[level, 3:]])
 

@@ -49,8 +49,9 @@ class WaypointAgent(Mapper[Observation, Action], Agent):
     def sight(self, observation: Observation) -> Sighting:
         depth, rgb, camera = observation.depth, observation.rgb, self.settings.depth
         shape = VIEWS, camera.height, camera.width
-        if depth is None or depth.shape != shape:
-            raise UserError(f"Depth has shape {np.shape(depth)}. This agent's cameras give {shape}.")
+        assert depth is not None
+        if depth.shape != shape:
+            raise UserError(f"Depth has shape {depth.shape}. This agent's cameras give {shape}.")
         if not 0 <= depth.min() <= depth.max() <= 1:
             raise UserError(
                 f"Depth runs from {depth.min()} to {depth.max()}. Map {camera.min_depth} to "
