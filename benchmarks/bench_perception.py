@@ -21,7 +21,7 @@ from torchvision.transforms.functional import five_crop
 
 from benchmarks.timing import Row, race
 from vlnce_lgk.geometry import VIEW_HEADINGS, Pose
-from vlnce_lgk.hardware import autocast, resolve_precision
+from vlnce_lgk.hardware import resolve_precision
 from vlnce_lgk.navmesh.mesh import NavMesh
 from vlnce_lgk.perception.build import build
 from vlnce_lgk.perception.clip import Clip, Images, Vectors
@@ -75,21 +75,23 @@ def run() -> Iterator[Row]:
     model.eval()
 
     @torch.inference_mode()
-    def plain(keys: torch.Tensor, precision: str, views: Images) -> torch.Tensor:
+    def plain(keys: torch.Tensor, views: Images) -> torch.Tensor:
         """OpenCLIP on each view and its five crops, in batches of 12, and a key for every fact."""
         images = [Image.fromarray(view) for view in views]
         crops = [crop for image in images for crop in five_crop(image, int(REGION_SIDE * image.width))]
-        with autocast(_CPU, precision):
-            batches = torch.stack([prepare(image) for image in images + crops]).split(12)
-            vectors = torch.cat([model.encode_image(batch) for batch in batches])
-            return (normalize(vectors[len(images) :]) @ keys.T).topk(5).indices
+        batches = torch.stack([prepare(image) for image in images + crops]).to(keys.dtype).split(12)
+        vectors = torch.cat([model.encode_image(batch) for batch in batches])
+        return (normalize(vectors[len(images) :]) @ keys.T).topk(5).indices
 
     with large_base(VIT_B16) as base:
         facts = f"{base.facts:,} {'synthetic ' * (base.folder.name == SYNTHETIC)}facts"
         keys = torch.from_numpy(base.vectors(np.arange(base.facts)))
         plains = {}
         for precision in dict.fromkeys(["float32", resolve_precision("auto", _CPU)]):
-            plains[precision] = _once(partial(plain, keys.to(getattr(torch, precision)), precision), rgb)
+            # Converted weights: under autocast on a CPU, OpenCLIP is slower than in float32.
+            dtype = getattr(torch, precision)
+            model.to(dtype)
+            plains[precision] = _once(partial(plain, keys.to(dtype)), rgb)
             for regions in ("crops", "one-pass"):
                 perception = Perception(PerceptionConfig(VIT_B16, regions, str(base.folder)), _CPU, precision)
                 work = f"A panorama's facts: ViT-B/16, `{regions}`, {facts}, {precision}"
