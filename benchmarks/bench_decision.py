@@ -90,9 +90,9 @@ def run() -> Iterator[Row]:
     plain, baseline = team_of(ETPNAV, "float32"), "this project's code as ETPNav, float32"
     with large_base(VIT_B32) as base:
         facts = f"{base.facts:,} {'synthetic ' * (base.folder.name == SYNTHETIC)}facts"
-        perception = PerceptionConfig(VIT_B32, "one-pass", str(base.folder))
-        cases = [(perception, precision) for precision in precisions]
-        for perception, precision in [*cases, (replace(perception, regions="crops"), precisions[0])]:
+        one_pass = PerceptionConfig(VIT_B32, "one-pass", str(base.folder))
+        cases = [(one_pass, precision) for precision in precisions]
+        for perception, precision in [*cases, (replace(one_pass, regions="crops"), precisions[0])]:
             team = team_of(AgentConfig(perception=perception), precision)
             ours, theirs = race(whole(team, simulator, poses), whole(plain, simulator, poses), rounds=1)
             work = f"A decision at the paper's size: `{perception.regions}`, {facts}, {precision}"

@@ -102,14 +102,12 @@ def test_after_an_accident_the_same_command_goes_on(school_root, tmp_path, monke
             signal.raise_signal(getattr(signal, accident))
         return step(trainer, number)
 
-    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     try:
         with monkeypatch.context() as patch:
             patch.setattr(Trainer, "step", unlucky)
             assert main(command) == (1 if accident == "full disk" else 130)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGINT, interrupt)
     assert ("disk" if accident == "full disk" else "Interrupted") in capsys.readouterr().err
     assert torch.load(tmp_path / "state.pt")["done"] == 2
     assert main(command) == 0

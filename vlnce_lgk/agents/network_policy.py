@@ -13,6 +13,7 @@ from vlnce_lgk.agents.policy import Choice, Policy, Question
 from vlnce_lgk.hardware import autocast
 from vlnce_lgk.perception.knowledge import KnowledgeBase
 from vlnce_lgk.perception.landmarks import find_landmarks
+from vlnce_lgk.perception.transformer import Linear
 from vlnce_lgk.planner.batch import Collator
 from vlnce_lgk.planner.checkpoint import Checkpoint
 from vlnce_lgk.planner.layers import Tokens
@@ -21,6 +22,19 @@ from vlnce_lgk.planner.reading import read
 from vlnce_lgk.planner.situation import CANDIDATE, Situation, situate
 from vlnce_lgk.planner.topomap import STOP
 from vlnce_lgk.tasks.episodes import Instruction
+
+
+class FrozenLinear(torch.nn.Module):
+    """A trained linear layer in bfloat16, laid out once as CLIP's are."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.apply_to = Linear(
+            layer.weight.detach(), layer.bias.detach(), layer.weight.device, torch.bfloat16
+        )
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.apply_to(states.bfloat16())
 
 
 class Brain:
@@ -37,9 +51,10 @@ class Brain:
     def freeze(self) -> None:
         """For evaluation only. Autocast would otherwise convert every matrix again at every decision."""
         if self.precision == "bfloat16":
-            for module in self.planner.modules():
-                if isinstance(module, torch.nn.Linear):
-                    module.bfloat16()
+            for parent in list(self.planner.modules()):
+                for name, module in parent.named_children():
+                    if isinstance(module, torch.nn.Linear):
+                        setattr(parent, name, FrozenLinear(module))
 
     def autocast(self) -> torch.autocast:
         return autocast(self.collator.device, self.precision)

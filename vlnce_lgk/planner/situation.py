@@ -93,7 +93,8 @@ def situate(sighting: Sighting, topomap: TopoMap, entries: list[int], config: Pl
     if config.boxes:
         locations = np.hstack([locations, sizes, sizes.prod(axis=1, keepdims=True)])
 
-    fact_ids, fact_locations = np.zeros((0, config.facts_per_token), dtype=np.int64), np.zeros((0, 4))
+    fact_ids: Integers = np.zeros((0, config.facts_per_token), dtype=np.int64)
+    fact_locations: Floats = np.zeros((0, 4))
     if config.knowledge and sighting.fact_ids is not None:
         fact_ids = sighting.fact_ids.reshape(-1, config.facts_per_token)
         fact_locations = _relative(sighting.view_directions, pose).repeat(len(fact_ids) // view_count, axis=0)

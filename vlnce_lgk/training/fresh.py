@@ -91,7 +91,7 @@ def _sinusoids(length: int, width: int) -> torch.Tensor:
 
 def _ground_words(planner: Planner, tokenizer: Tokenizer, perception: Perception) -> None:
     """Start words, facts and views as one projection of CLIP's space, so that like things start close."""
-    words = [tokenizer.id_to_token(i) for i in range(tokenizer.get_vocab_size())]
+    words = sorted(vocabulary := tokenizer.get_vocab(), key=vocabulary.__getitem__)
     vectors = nn.functional.normalize(torch.as_tensor(perception.clip.encode_text(words)).float())
     vectors -= vectors.mean(0)
     directions = torch.linalg.svd(vectors).Vh
@@ -99,6 +99,6 @@ def _ground_words(planner: Planner, tokenizer: Tokenizer, perception: Perception
     embedded = vectors @ basis.T
     planner.text.words.weight.copy_(0.5 * planner.text.words.weight + embedded / embedded.std())
     if planner.config.view_features == basis.shape[1]:
-        planner.panorama.image[0].weight.copy_(basis)
+        planner.get_parameter("panorama.image.0.weight").copy_(basis)
     if planner.config.knowledge:
-        planner.facts.text[0].weight.copy_(basis)
+        planner.get_parameter("facts.text.0.weight").copy_(basis)

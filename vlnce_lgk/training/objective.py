@@ -11,7 +11,9 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from vlnce_lgk.agents.network_policy import Brain
+from vlnce_lgk.errors import MismatchError
 from vlnce_lgk.planner.batch import Maps
+from vlnce_lgk.planner.branches import GlobalBranch, LocalBranch
 from vlnce_lgk.planner.layers import Stack, Tokens, head, norm
 from vlnce_lgk.planner.network import Scores
 from vlnce_lgk.planner.situation import CANDIDATE, Situation
@@ -99,7 +101,7 @@ class Objective(nn.Module):
         scores = self.planner(text, panoramas, views, collator.facts(situations), maps, memory)
         return Replay(text, views, maps, memory, scores, collator.tensor(lengths.cumsum() - 1))
 
-    def _branches(self) -> list[nn.Module]:
+    def _branches(self) -> list[GlobalBranch | LocalBranch]:
         return [self.planner.global_branch] + (
             [self.planner.local_branch] if self.planner.config.local_layers else []
         )
@@ -108,6 +110,8 @@ class Objective(nn.Module):
         """MLM, with BERT's corruption: most chosen tokens are masked, some replaced, some left."""
         tokenizer = self.brain.checkpoint.tokenizer
         mask_id = tokenizer.token_to_id("[MASK]") or tokenizer.token_to_id("<mask>")
+        if mask_id is None:
+            raise MismatchError("MLM needs a tokenizer with a [MASK] or <mask> token.")
         corrupted, labels = [], []
         for trace, rng in zip(traces, rngs, strict=True):
             ids = trace.reading.ids
