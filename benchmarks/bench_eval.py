@@ -59,6 +59,7 @@ def run() -> Iterator[Row]:
         starts = [timed_eval(root, "small", "lgk-small", before=_LEAVE_AT_FIRST_DECISION) for _ in range(2)]
         yield Row("`eval` of lgk-small to its first decision, with warm caches", starts[-1])
         yield two_workers(root, "small", "oracle", 120)
+        yield two_workers(root, "small", "lgk-small", 32)
 
         small = statistics.median(timed_in_process(root, "small") for _ in range(5))
         work = "`evaluate` of random, 2,000 episodes in 40 scenes"

@@ -2,8 +2,10 @@
 
 import multiprocessing
 import resource
+import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,8 +29,9 @@ def measure(config: TrainConfig) -> tuple[float, float]:
 def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
-        main(["houses", "--out", scratch, "--split", "train", "--count", "1", "--tasks", "r2r"])
-        main(["features", "--data", scratch, "--out", str(root / "features")])
+        with redirect_stdout(sys.stderr):
+            main(["houses", "--out", scratch, "--split", "train", "--count", "1", "--tasks", "r2r"])
+            main(["features", "--data", scratch, "--out", str(root / "features")])
         ours = replace(r2r_finetune(), data=root, features=(root / "features",), validation=None)
         ours = replace(ours, language_model=None, batch=4, micro_batch=1, device="cpu")
         plain = replace(ours, precision="float32", micro_batch=ours.batch)

@@ -107,7 +107,9 @@ class Trainer:
         """One update. Returns this rank's mean loss an episode."""
         config = self.config
         self.objective.eval()
-        examples = self.lessons.gather(step, range(self.rank, config.batch, self.ranks))
+        # Autocast keeps its converted weights until the outermost context ends, even a disabled one.
+        with torch.autocast(self.team.device.type, enabled=False):
+            examples = self.lessons.gather(step, range(self.rank, config.batch, self.ranks))
         # Episodes of like size share a pass, which saves most of the padding.
         examples.sort(key=lambda example: example[0].size)
         task = config.pretraining[step % len(config.pretraining)] if config.pretraining else None
