@@ -73,7 +73,9 @@ def test_mistakes_are_refused_before_anything_is_written(stairhouse, tmp_path, c
     assert not (tmp_path / "out").exists()
 
 
-def test_swapped_arguments_are_explained(stairhouse, capsys):
+def test_swapped_arguments_are_explained(stairhouse, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
     assert main(["run", "Go to the door. " * 40, str(stairhouse)]) == 1
     assert "scene first" in capsys.readouterr().err
 

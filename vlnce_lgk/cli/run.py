@@ -46,8 +46,8 @@ class Command:
         from vlnce_lgk.files import exclusive
         from vlnce_lgk.tasks.protocols import protocol
 
-        out = errand.output_folder(self.out, self.scene)
         task = errand.Errand(self.scene, self.up, self.task, Instruction(self.instruction, self.language))
+        out = errand.output_folder(self.out, self.scene)
         if self.up is None:
             print(f"Taking {task.up.upper()} as the scene's upward axis; --up changes that.")
         start = task.start(self.start, self.heading, self.seed)
