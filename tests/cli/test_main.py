@@ -1,6 +1,7 @@
 import dataclasses
 import importlib
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -44,6 +45,22 @@ def test_every_option_has_help(name, capsys):
     assert [
         field for owner, field in options(kind) if not tyro._docstrings.get_field_docstring(owner, field, ())
     ] == []
+
+
+def test_an_interrupt_that_a_library_wraps_is_still_an_interrupt(monkeypatch, capsys):
+    def run(interrupt):
+        try:
+            if interrupt:
+                signal.raise_signal(signal.SIGTERM)
+        finally:
+            raise LookupError("as OmegaConf does")
+
+    monkeypatch.setattr("vlnce_lgk.cli.doctor.Command.run", lambda _: run(interrupt=True))
+    assert main(["doctor"]) == 130
+    assert "Interrupted" in capsys.readouterr().err
+    monkeypatch.setattr("vlnce_lgk.cli.doctor.Command.run", lambda _: run(interrupt=False))
+    with pytest.raises(LookupError):
+        main(["doctor"])
 
 
 def test_an_unknown_command_lists_the_known(capsys):

@@ -51,21 +51,32 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 2
         return 0
 
+    # A scheduler's SIGTERM unwinds as Ctrl-C does, so workers end and partial files are removed.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        _run(name, words[len(name.split()) :])
+    except BaseException as error:
+        if _interrupted(error):
+            print("Interrupted. Finished work is kept, and the same command goes on.", file=sys.stderr)
+            return 130
+        if not isinstance(error, UserError | OSError):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _run(name: str, options: list[str]) -> None:
     import tyro
 
     # `import` is a keyword, so it cannot name a module.
     stem = "import_weights" if name == "import" else name.replace(" ", "_")
     module = importlib.import_module(f"vlnce_lgk.cli.{stem}")
-    # A scheduler's SIGTERM unwinds as Ctrl-C does, so workers end and partial files are removed.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        tyro.cli(module.Command, args=words[len(name.split()) :], prog=f"vlnce-lgk {name}").run()
-    except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("Interrupted. Finished work is kept, and the same command goes on.", file=sys.stderr)
-        return 130
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-    return 0
+    tyro.cli(module.Command, args=options, prog=f"vlnce-lgk {name}").run()
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """A library's clean-up can fail while Ctrl-C unwinds it, and bury the interrupt under its own error."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or _interrupted(error.__context__))
