@@ -192,6 +192,54 @@ def test_a_folder_with_another_run_is_refused_and_left_alone(run, refusal, root_
     assert "predictions.json of a different run" in refusal("eval", out="theirs")
 
 
+def test_a_run_does_not_go_on_with_a_replaced_scene_or_navmesh(run, refusal, root_copy, houses):
+    run("eval", data=root_copy, limit=2)
+    east = root_copy / "scene_datasets/mp3d/east"
+    (east / "east.rxr.navmesh").unlink()  # another body's
+    run("eval", data=root_copy, limit=2)
+    (east / "east.navmesh").rename(east / "aside")
+    assert "inputs.scenes" in refusal("eval", data=root_copy, limit=2)
+    (east / "aside").rename(east / "east.navmesh")
+    shutil.copy(next(houses.rglob("*.glb")), east / "east.glb")
+    assert "inputs.scenes" in refusal("eval", data=root_copy, limit=2)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("connectivity/hall_connectivity.json", "8.0", "9.0"),
+        ("datasets/REVERIE/BBoxes.json", "hall_d", "hall_c"),
+    ],
+)
+def test_a_run_does_not_go_on_with_a_changed_graph_or_boxes(run, refusal, root_copy, file, old, new):
+    run("eval", data=root_copy, task="reverie")
+    (root_copy / file).write_text((root_copy / file).read_text().replace(old, new))
+    assert "inputs.scenes" in refusal("eval", data=root_copy, task="reverie")
+
+
+@pytest.mark.parametrize(("module", "edited"), [("lone", "lone.py"), ("kit.agent", "kit/helpers.py")])
+def test_an_edited_agent_is_not_given_its_earlier_results(
+    run, refusal, tmp_path, monkeypatch, module, edited
+):
+    (tmp_path / "kit").mkdir()
+    for name in ("lone.py", "kit/agent.py", "kit/helpers.py"):
+        (tmp_path / name).write_text(f"from {__name__} import Witness\nclass Mine(Witness): ...\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    for _ in range(2):
+        run("eval", agent=f"{module}:Mine", limit=1)
+    (tmp_path / edited).write_text((tmp_path / edited).read_text() + "PATIENCE = 2\n")
+    assert "inputs.agent_source" in refusal("eval", agent=f"{module}:Mine", limit=1)
+
+
+def test_a_run_that_recorded_no_inputs_goes_on(run):
+    folder = run("eval", limit=2)
+    rows, record = folder.rows(), folder.record()
+    del record["inputs"]
+    write_json(folder.path / "run.json", record)
+    folder.rewrite(rows[:1])
+    assert run("eval", limit=2).rows() == rows
+
+
 def test_a_result_of_format_1_still_opens():
     folder = RunFolder(Path(__file__).parents[1] / "data/result-1")
     (row, _) = folder.rows()

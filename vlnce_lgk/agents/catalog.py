@@ -86,6 +86,17 @@ class PluginTeam(Team):
             )
         self.rig = self.kind.rig
 
+    def source_files(self) -> list[Path]:
+        """The modules that define the class and its bases, each with the rest of its package."""
+        names = {base.__module__.partition(".")[0] for base in self.kind.__mro__ if issubclass(base, Agent)}
+        files = []
+        for module in (sys.modules[name] for name in sorted(names - {"vlnce_lgk"})):
+            for folder in dict.fromkeys(getattr(module, "__path__", ())):  # a namespace's may repeat
+                files += sorted(Path(folder).rglob("*.py"))
+            if file := getattr(module, "__file__", None):
+                files.append(Path(file))
+        return [file for file in files if file.is_file()]
+
     def agent(self) -> Agent:
         return self.kind()
 

@@ -129,6 +129,9 @@ class PlannerTeam(Team):
             "max_decisions": self.max_decisions,
         }
 
+    def feature_files(self, scans: Sequence[str]) -> list[Path]:
+        return [file for store in self.stores for file in store.files(scans)]
+
     def agent(self, policy: Policy | None = None, eyes: Eyes | None = None) -> WaypointAgent:
         return WaypointAgent(
             policy or NetworkPolicy(self.brain),

@@ -1,6 +1,7 @@
 """A team is what agents of one kind share (networks, predictor, settings). It makes one for each episode."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -51,6 +52,14 @@ class Team(ABC):
     def describe(self) -> dict[str, Any]:
         """What results record about the agent."""
         return {}
+
+    def feature_files(self, scans: Sequence[str]) -> list[Path]:
+        """The stored features that the agents read in these scans."""
+        return []
+
+    def source_files(self) -> list[Path]:
+        """The agents' code, where this package's version does not identify it."""
+        return []
 
     @abstractmethod
     def agent(self) -> Agent:

@@ -65,7 +65,9 @@ class RunFolder:
         record = {"format": FORMAT, **json.loads(json.dumps(record))}
         rows = self.rows()
         if (self.path / "run.json").exists():
-            changes = differences(self.record() | {"invocation": None}, record | {"invocation": None})
+            # Release 0.1.0 recorded no `inputs`.
+            earlier = {"inputs": record.get("inputs")} | self.record() | {"invocation": None}
+            changes = differences(earlier, record | {"invocation": None})
             if changes and rows:
                 raise MismatchError(
                     f"{self.path} holds a different run ({some(changes, 3)}). Choose another --out."

@@ -11,8 +11,8 @@ from vlnce_lgk.evaluation.config import EvalConfig
 from vlnce_lgk.evaluation.player import Player
 from vlnce_lgk.evaluation.stages import check_scenes
 from vlnce_lgk.evaluation.summary import describe_data
-from vlnce_lgk.files import file_hash
-from vlnce_lgk.tasks.dataset import fingerprint
+from vlnce_lgk.files import file_hash, files_hash
+from vlnce_lgk.tasks.dataset import fingerprint, scene_of
 from vlnce_lgk.tasks.loading import in_languages, load_dataset, spread
 from vlnce_lgk.tasks.protocols import protocol
 from vlnce_lgk.tasks.settings import task_settings
@@ -64,9 +64,16 @@ class Job:
             "waypoints_hash": options.waypoints and _folder_hash(options.waypoints),
             "features": options.features and str(options.features.resolve()),
         }
+        scans = sorted(set(map(scene_of, self.episodes)))
+        inputs = {
+            "scenes": player.stage.scenes_hash(self.episodes),
+            "features": files_hash(player.team.feature_files(scans)),
+            "agent_source": files_hash(player.team.source_files()),
+        }
         return {
             **describe_data(self.dataset, config, self.episodes, self.protocol),
             **player.stage.describe(),
+            "inputs": inputs,
             "agent": agent,
             **facts,
             "settings": None if player.team.on_graph else asdict(player.team.settings),

@@ -1,5 +1,6 @@
 """Where episodes are played: in a simulator, or on navigation graphs."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,15 @@ import numpy as np
 from vlnce_lgk.agents.rollout import Walk
 from vlnce_lgk.evaluation.folder import Row, Trace
 from vlnce_lgk.evaluation.judge import GraphJudge, judge_walk
+from vlnce_lgk.files import files_hash
 from vlnce_lgk.geometry import heading_of, swap_heading_convention, wrap
 from vlnce_lgk.glb import Glb
-from vlnce_lgk.navmesh.locate import navmesh_beside
+from vlnce_lgk.navmesh.locate import file_beside, navmesh_beside
 from vlnce_lgk.scene import reading
 from vlnce_lgk.sim.base import Simulator
 from vlnce_lgk.sim.graph import GraphWalk
 from vlnce_lgk.tasks.continuous import check_start, require_scenes
+from vlnce_lgk.tasks.dataset import fingerprint
 from vlnce_lgk.tasks.episodes import Episode, GraphEpisode
 from vlnce_lgk.tasks.protocols import Protocol
 from vlnce_lgk.tasks.settings import TaskSettings
@@ -47,6 +50,12 @@ class ContinuousStage:
             "simulator": {"name": simulator.name, "version": simulator.version},
         }
 
+    def scenes_hash(self, episodes: Sequence[Episode]) -> str:
+        """Of the episodes' scene files, and the navmeshes beside them."""
+        body, scenes = self.simulator.settings, dict.fromkeys(episode.scene for episode in episodes)
+        navmeshes = (file_beside(scene, body.height, body.radius) for scene in scenes)
+        return files_hash([*scenes, *filter(None, navmeshes)])
+
     def begin(self, episode: Episode) -> Walk:
         self.simulator.load(episode.scene)
         check_start(episode, self.simulator.navmesh)
@@ -71,6 +80,16 @@ class GraphStage:
 
     def describe(self) -> dict[str, Any]:
         return {"rig": None, "simulator": {"name": "graph", "version": None}}
+
+    def scenes_hash(self, episodes: Sequence[GraphEpisode]) -> str:
+        """Of the episodes' graphs, and of which objects are seen from where."""
+        graphs = (self.judge.graphs[scan] for scan in sorted({episode.scan for episode in episodes}))
+        layouts = [
+            (graph.viewpoints, graph.positions.tolist(), [each.tolist() for each in graph.neighbours])
+            for graph in graphs
+        ]
+        seen = sorted((node, sorted(objects)) for node, objects in (self.judge.boxes or {}).items())
+        return fingerprint([json.dumps([layouts, seen])])
 
     def begin(self, episode: GraphEpisode) -> GraphWalk:
         return GraphWalk(self.judge.graphs[episode.scan], episode)

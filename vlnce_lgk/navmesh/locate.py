@@ -53,16 +53,21 @@ def navmesh_for(
 
 
 def navmesh_beside(scene: Path, height: float, radius: float) -> NavMesh | None:
+    """The content of `file_beside`."""
+    path = file_beside(scene, height, radius)
+    return NavMesh.load(path) if path else None
+
+
+def file_beside(scene: Path, height: float, radius: float) -> Path | None:
     """The first file that fits the body, of `NAME.navmesh` and those named like `NAME.rxr.navmesh`."""
     # In one folder with `house_2.glb`, `house_2.navmesh` is not a navmesh of `house.glb`.
     longer = [
         other.stem for other in scene.parent.glob(f"*{scene.suffix}") if len(other.stem) > len(scene.stem)
     ]
     for path in sorted(scene.parent.glob("*.navmesh"), key=lambda path: (len(path.name), path.name)):
-        if _named_after(path, scene.stem) and not any(_named_after(path, stem) for stem in longer):
-            tile = read(path)
-            if tile.settings.fit(height, radius):
-                return NavMesh(tile)
+        ours = _named_after(path, scene.stem) and not any(_named_after(path, stem) for stem in longer)
+        if ours and read(path).settings.fit(height, radius):
+            return path
     return None
 
 

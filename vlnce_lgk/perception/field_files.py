@@ -53,6 +53,7 @@ class FieldFiles:
             )
         if knowledge and self._crops and knowledge.clip != VIT_B16:
             raise MismatchError(f"{self._crops} needs a knowledge base built with --clip {VIT_B16}.")
+        self.files = [*filter(None, (views, self._objects, self._depth, self._crops or self._matches))]
         self._keys: dict[str, list[str]] = defaultdict(list)
         with _opened(views) as file:
             for key in file:

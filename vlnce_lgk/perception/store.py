@@ -5,6 +5,7 @@ house.
 """
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,6 +57,10 @@ class FeatureStore:
             raise MissingDataError(f"{self.path} has no features for viewpoint {viewpoint} of {scan}.")
         return self._houses[scan][viewpoint]
 
+    def files(self, scans: Iterable[str]) -> list[Path]:
+        """Those that hold these scans' features."""
+        return self._field.files if self._field else [self._file(scan) for scan in scans]
+
     def _read_manifest(self) -> tuple[int, int]:
         path = self.path / MANIFEST
         if not path.is_file():
@@ -75,10 +80,14 @@ class FeatureStore:
         except (KeyError, TypeError, ValueError) as error:
             raise BadFileError(f"{path} does not describe a feature store: {error}.") from None
 
-    def _read(self, scan: str) -> dict[str, NodeFeatures]:
+    def _file(self, scan: str) -> Path:
         path = self.path / f"{scan}.safetensors"
         if not path.is_file():
             raise MissingDataError(f"{self.path} has no features for {scan}. Run `vlnce-lgk features` on it.")
+        return path
+
+    def _read(self, scan: str) -> dict[str, NodeFeatures]:
+        path = self._file(scan)
         try:
             with safetensors.safe_open(path, "np") as file:
                 objects_at: dict[str, list[str]] = json.loads(file.metadata()["nodes"])

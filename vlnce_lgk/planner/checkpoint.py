@@ -1,6 +1,5 @@
 """A checkpoint folder: `config.json`, `model.safetensors` and `tokenizer.json`. None of them holds code."""
 
-import hashlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import torch
 from tokenizers import Tokenizer
 
 from vlnce_lgk.errors import BadFileError, MissingDataError
-from vlnce_lgk.files import atomic, file_hash, read_json, write_json
+from vlnce_lgk.files import atomic, files_hash, read_json, write_json
 from vlnce_lgk.planner.config import AgentConfig
 from vlnce_lgk.planner.network import Planner
 
@@ -83,5 +82,4 @@ def load_config(folder: Path) -> AgentConfig:
 
 def checkpoint_hash(folder: Path) -> str:
     """Covers the weights, the configuration, the tokenizer and any waypoint predictor."""
-    files = [*(folder / name for name in FILES), *sorted((folder / WAYPOINTS).glob("*"))]
-    return hashlib.sha256("".join(map(file_hash, files)).encode()).hexdigest()
+    return files_hash([*(folder / name for name in FILES), *sorted((folder / WAYPOINTS).glob("*"))])
