@@ -77,6 +77,8 @@ class PlannerConfig:
     def __post_init__(self) -> None:
         if self.heads < 1 or self.width % self.heads:
             raise UserError(f"A planner of width {self.width} cannot have {self.heads} heads.")
+        if not (0 <= self.dropout < 1 and 0 <= self.feature_dropout < 1):
+            raise UserError("A planner's dropout and feature dropout are fractions below 1.")
 
     @property
     def knowledge(self) -> bool:

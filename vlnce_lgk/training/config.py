@@ -31,6 +31,16 @@ class OptimiserConfig:
     anneal: bool = False
     """Let the rate fall linearly to zero at the last step."""
 
+    def __post_init__(self) -> None:
+        if not (self.rate > 0 and (self.clip is None or self.clip > 0)):
+            raise UserError(
+                "--optimiser.rate and --optimiser.clip must be above 0. For no clipping, say None."
+            )
+        if not (self.decay >= 0 and self.warmup >= 0 and all(0 <= beta < 1 for beta in self.betas)):
+            raise UserError(
+                "--optimiser.decay, .warmup and .betas cannot be negative, and betas are below 1."
+            )
+
 
 @dataclass(frozen=True)
 class RolloutConfig:
@@ -52,6 +62,13 @@ class RolloutConfig:
     """Overrides the task's rule while training; ETPNav trains RxR-CE with sliding."""
     depth_size: int | None = None
     """Render depth at this many pixels a side while training, to save time."""
+
+    def __post_init__(self) -> None:
+        for name in ("forced_share", "teacher_ratio", "mirror"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise UserError(f"--rollout.{name.replace('_', '-')} is a fraction, from 0 to 1.")
+        if self.teacher_interval < 1 or not self.forced_weight >= 0:
+            raise UserError("--rollout.teacher-interval must be at least 1, and .forced-weight at least 0.")
 
 
 @dataclass(frozen=True)
@@ -84,6 +101,9 @@ class TrainConfig:
     """A learned waypoint predictor's folder."""
     init: Path | None = None
     """A checkpoint to start from, whose configuration then replaces `agent`."""
+    over_init: tuple[str, ...] = ()
+    """Fields of `agent`, such as planner.dropout, that `init` does not replace. Those that the command line
+    changes count too. One that the weights depend on must equal the checkpoint's."""
     grow: bool = False
     """Add LGK's modules to an imported `init`, with `agent.perception`."""
     language_model: str | None = None
@@ -112,8 +132,8 @@ class TrainConfig:
     """Of the first weights, the order of episodes, sampling and dropout."""
 
     def __post_init__(self) -> None:
-        for name in ("steps", "batch", "micro_batch", "save_every", "validate_every"):
-            if getattr(self, name) < 1:
+        for name in ("steps", "batch", "micro_batch", "save_every", "validate_every", "validation_episodes"):
+            if (count := getattr(self, name)) is not None and count < 1:
                 raise UserError(f"--{name.replace('_', '-')} must be at least 1.")
         if self.seed < 0 or not self.splits:
             raise UserError("Training needs at least one of --splits, and a --seed of 0 or more.")

@@ -32,6 +32,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "static-gate": {"kgda": "static"},
 }
 """Tables 3 and 4 of the paper."""
+_ABLATED = ("planner.kgl", "planner.kgda")
 
 
 def with_planner(config: TrainConfig, **changes: Any) -> TrainConfig:
@@ -170,7 +171,8 @@ def recipes() -> dict[str, tuple[str, TrainConfig]]:
     found = {make.__name__.replace("_", "-"): (make.__doc__ or "", make()) for make in makers}
     for base in ("reverie-pretrain", "reverie-finetune", "small-graph"):
         for name, changes in ABLATIONS.items():
-            found[f"{base}-{name}"] = f"An ablation of {base}.", with_planner(found[base][1], **changes)
+            ablated = replace(with_planner(found[base][1], **changes), over_init=_ABLATED)
+            found[f"{base}-{name}"] = f"An ablation of {base}.", ablated
     return {
         name: (summary, replace(config, out=Path("runs", name))) for name, (summary, config) in found.items()
     }

@@ -18,6 +18,7 @@ from vlnce_lgk.tasks.protocols import protocol
 from vlnce_lgk.training.config import TrainConfig
 from vlnce_lgk.training.fresh import fresh_checkpoint
 from vlnce_lgk.training.grow import grow
+from vlnce_lgk.training.inherit import inherit
 from vlnce_lgk.training.lessons import Lessons
 from vlnce_lgk.training.schools import ContinuousSchool, GraphSchool
 
@@ -51,7 +52,7 @@ def _first_checkpoint(config: TrainConfig, episodes: Sequence[AnyEpisode]) -> Ch
         agent = replace(agent, perception=store.config or agent.perception, planner=planner)
     if config.init:
         checkpoint = Checkpoint.load(config.init)
-        checkpoint = grow(checkpoint, agent) if config.grow else checkpoint
+        checkpoint = inherit(grow(checkpoint, agent) if config.grow else checkpoint, agent, config.over_init)
     elif config.grow:
         raise UserError("Growing needs the imported checkpoint: --init DIR.")
     else:

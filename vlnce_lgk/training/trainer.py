@@ -16,10 +16,11 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.tensorboard import SummaryWriter
 
 from vlnce_lgk.errors import BadFileError, MismatchError, UserError
-from vlnce_lgk.files import atomic, exclusive, read_json, write_json
+from vlnce_lgk.files import atomic, exclusive, files_hash, read_json, write_json
 from vlnce_lgk.hardware import pick_device
 from vlnce_lgk.planner.checkpoint import WAYPOINTS
 from vlnce_lgk.progress import track
+from vlnce_lgk.tasks.dataset import scene_of
 from vlnce_lgk.tasks.loading import spread
 from vlnce_lgk.tasks.metrics import Scores, means
 from vlnce_lgk.training.config import TrainConfig
@@ -29,7 +30,7 @@ from vlnce_lgk.training.schools import load_split
 from vlnce_lgk.training.setup import prepare
 
 RECIPE, STATE = "recipe.json", "state.pt"
-_FREE_TO_CHANGE = ("out", "data", "device", "micro_batch", "save_every", "validate_every")
+_FREE_TO_CHANGE = ("out", "data", "device", "micro_batch", "save_every", "validate_every", "over_init")
 
 
 def train(config: TrainConfig) -> None:
@@ -76,9 +77,11 @@ class Trainer:
         """Record the recipe, or check that it is the folder's."""
         recipe = json.loads(json.dumps(asdict(self.config), default=str))
         recipe["episodes"] = [dataset.hash for dataset in self.datasets]
+        scans = sorted(set(map(scene_of, self.lessons.episodes)))
+        stored = recipe["stored_features"] = files_hash(self.team.feature_files(scans))
         file = self.config.out / RECIPE
         if (self.config.out / STATE).exists():
-            earlier = read_json(file)
+            earlier = {"stored_features": stored, **read_json(file)}  # release 0.1.0 recorded none
             if changed := [
                 key for key in recipe if key not in _FREE_TO_CHANGE and recipe[key] != earlier.get(key)
             ]:
