@@ -39,6 +39,13 @@ def test_english(text, expected, method):
     assert phrases(text, method) == expected
 
 
+@pytest.mark.parametrize("space", ["\xa0", "  ", "\t"])
+def test_spacing_changes_no_landmark(method, space):
+    text = "Exit the dining room. Walk past the round wooden table, turn left and wait near the front door."
+    found = phrases(f" {text} \r\n".replace(" ", space), method)
+    assert [" ".join(each.split()) for each in found] == ["dining room", "round wooden table", "front door"]
+
+
 def test_rules_need_no_punctuation():
     text = "at the sofa turn left exit the room walk to the painting hanging by the exit sign"
     assert phrases(text, "rules") == ["sofa", "room", "painting", "exit sign"]

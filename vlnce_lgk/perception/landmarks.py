@@ -36,9 +36,12 @@ def find_all_landmarks(texts: Iterable[str], language: str, method: LandmarkMeth
     if method == "rules" or not language.lower().startswith("en"):
         yield from map(_by_rules, texts)
         return
-    for parsed in english().pipe(texts, batch_size=128):
+    # The parser takes any white space but a single blank for a word, which changes its phrases.
+    pairs = ((" ".join(text.split()), text) for text in texts)
+    for parsed, text in english().pipe(pairs, as_tuples=True, batch_size=128):
+        places = [i for word in re.finditer(r"\S+", text) for i in range(word.start(), word.end() + 1)]
         phrases = (
-            list(_TOKEN.finditer(parsed.text, chunk.start_char, chunk.end_char))
+            list(_TOKEN.finditer(text, places[chunk.start_char], places[chunk.end_char]))
             for chunk in parsed.noun_chunks
         )
         yield _spans(phrases)
