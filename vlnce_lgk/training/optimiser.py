@@ -1,17 +1,30 @@
 """The optimisers and their schedule."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from vlnce_lgk.planner.kgda import DynamicAugmentation
 from vlnce_lgk.training.config import OptimiserConfig
 
 
+class _StayInFloat32(TorchFunctionMode):
+    """PyTorch's Muon casts to bfloat16 on any hardware. Emulated, that is most of a small model's step."""
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return args[0].clone() if func is Tensor.bfloat16 else func(*args, **(kwargs or {}))
+
+
 class Optimiser:
-    def __init__(self, model: nn.Module, config: OptimiserConfig, steps: int) -> None:
-        self.config, self.steps = config, steps
+    def __init__(self, model: nn.Module, config: OptimiserConfig, steps: int, precision: str) -> None:
+        """`precision` is the run's: float32 or bfloat16."""
+        self.config, self.steps, self.precision = config, steps, precision
         self.parameters = list(model.parameters())
         # Muon suits maps between wide spaces, not tables, the few-input projections or the heads' last rows.
         linear = (module.weight for module in model.modules() if isinstance(module, nn.Linear))
@@ -45,7 +58,8 @@ class Optimiser:
         for part in self.parts:
             for group in part.param_groups:
                 group["lr"] = self.rate(step) * group.get("boost", 1.0)
-            part.step()
+            with _StayInFloat32() if self.precision == "float32" else nullcontext():
+                part.step()
             part.zero_grad()
 
     def state_dict(self) -> list[dict[str, Any]]:

@@ -64,7 +64,7 @@ class Trainer:
         self.lessons = prepare(config, episodes, self.validation)
         self.team = self.lessons.school.team
         self.objective = Objective(self.team.brain, config.pretraining).to(self.team.device)
-        self.optimiser = Optimiser(self.objective, config.optimiser, config.steps)
+        self.optimiser = Optimiser(self.objective, config.optimiser, config.steps, self.team.brain.precision)
         self.model: Any = self.objective
         if self.ranks > 1:
             self.model = DistributedDataParallel(
