@@ -32,7 +32,6 @@ endif
 
 # The shipped agent, from nothing. Every line resumes, so run it again after an interruption.
 SMALL := runs/lgk-small
-TRAIN := OMP_NUM_THREADS=1 $(BIN)/vlnce-lgk train
 # Batches vary in shape, and oneDNN compiles a kernel for each. Keeping them all fragments glibc's heap.
 lgk-small: export LD_PRELOAD = $(wildcard $(CURDIR)/.venv/lib/libtcmalloc_minimal.so)
 lgk-small: export ONEDNN_PRIMITIVE_CACHE_CAPACITY = $(if $(LD_PRELOAD),16384,1024)
@@ -41,6 +40,6 @@ lgk-small: install
 	$(BIN)/vlnce-lgk houses --out $(SMALL)/houses --split train --count 100 --episodes 60 --tasks r2r-ce
 	$(BIN)/vlnce-lgk houses --out $(SMALL)/houses --split tune --count 10 --episodes 20 --tasks r2r r2r-ce
 	$(BIN)/vlnce-lgk features --data $(SMALL)/houses --out $(SMALL)/features
-	$(TRAIN) small-graph --data $(SMALL)/houses --features $(SMALL)/features --out $(SMALL)/graph
-	$(TRAIN) small-continuous --data $(SMALL)/houses --features $(SMALL)/features \
+	$(BIN)/vlnce-lgk train small-graph --data $(SMALL)/houses --features $(SMALL)/features --out $(SMALL)/graph
+	$(BIN)/vlnce-lgk train small-continuous --data $(SMALL)/houses --features $(SMALL)/features \
 		--init $(SMALL)/graph/last --out $(SMALL)/continuous
