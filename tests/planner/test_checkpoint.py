@@ -20,6 +20,15 @@ def test_round_trip(folder, tmp_path):
     assert checkpoint_hash(tmp_path / "again") == checkpoint_hash(folder)
 
 
+def test_loaded_weights_are_aligned_and_outlive_their_file(folder):
+    weights = Checkpoint.load(folder).planner.state_dict()
+    first = {key: value.clone() for key, value in weights.items()}
+    file = folder / "model.safetensors"
+    file.write_bytes(bytes(file.stat().st_size))  # in place, as `cp` writes
+    torch.testing.assert_close(weights, first, rtol=0, atol=0)
+    assert {value.data_ptr() % 64 for value in weights.values()} == {0}
+
+
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.json"])
 def test_a_truncated_or_missing_file_is_named(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:100])

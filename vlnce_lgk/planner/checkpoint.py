@@ -45,12 +45,14 @@ class Checkpoint:
         with torch.device("meta"):
             planner = Planner(config.planner)
         try:
-            weights = safetensors.torch.load_file(folder / WEIGHTS)
-            planner.load_state_dict({key: value.float() for key, value in weights.items()}, assign=True)
+            # Copied, since mapped tensors change with their file, and MKL rounds by their alignment.
+            mapped = safetensors.torch.load_file(folder / WEIGHTS)
+            weights = {key: value.to(torch.float32, copy=True) for key, value in mapped.items()}
+            planner.load_state_dict(weights, assign=True)
         except (safetensors.SafetensorError, RuntimeError) as error:
             cause = " ".join(str(error).split())[:300]
             raise BadFileError(f"{folder / WEIGHTS} is damaged or does not fit {CONFIG}: {cause}") from None
-        if broken := [key for key, value in weights.items() if not value.sum(dtype=torch.float32).isfinite()]:
+        if broken := [key for key, value in weights.items() if not value.sum().isfinite()]:
             raise BadFileError(f"{folder / WEIGHTS} is damaged: {broken[0]} is not finite.")
         try:
             tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
