@@ -26,15 +26,24 @@ import pickle, sys
 from vlnce_lgk.training.trainer import train
 train(pickle.load(open(sys.argv[1], "rb")))
 """
+# A process group that outlives `train` keeps its threads, which only now and then abort the exit.
+RANK_SCRIPT = f"""
+import weakref
+from torch import distributed
+groups, destroy = [], distributed.destroy_process_group
+distributed.destroy_process_group = lambda: (groups.append(weakref.ref(distributed.group.WORLD)), destroy())
+{SCRIPT}
+assert [group() for group in groups] == [None]
+"""
 
 
 def weights(config):
     return safetensors.torch.load_file(config.out / "last" / "model.safetensors")
 
 
-def launch(config, tmp_path, *launcher):
+def launch(config, tmp_path, *launcher, script=SCRIPT):
     (tmp_path / "config.pickle").write_bytes(pickle.dumps(config))
-    (tmp_path / "script.py").write_text(SCRIPT)
+    (tmp_path / "script.py").write_text(script)
     return subprocess.Popen([sys.executable, *launcher, tmp_path / "script.py", tmp_path / "config.pickle"])
 
 
@@ -58,7 +67,7 @@ def test_two_ranks_match_one(lesson, tmp_path):
     one = replace(lesson, validation="train", validation_episodes=4, optimiser=OptimiserConfig(rate=1e-3))
     two = replace(one, out=tmp_path / "two", micro_batch=1)
     launcher = "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"
-    assert launch(two, tmp_path, *launcher).wait() == 0
+    assert launch(two, tmp_path, *launcher, script=RANK_SCRIPT).wait() == 0
     first = {key: value.clone() for key, value in Trainer(one).team.brain.planner.state_dict().items()}
     train(one)
     # Adam blows rounding up to a whole step where a gradient is zero, so compare the updates as a whole.

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import pickle
 import shutil
 from contextlib import ExitStack, nullcontext
@@ -17,7 +16,6 @@ from torch.utils.tensorboard import SummaryWriter
 
 from vlnce_lgk.errors import BadFileError, MismatchError, UserError
 from vlnce_lgk.files import atomic, exclusive, files_hash, read_json, write_json
-from vlnce_lgk.hardware import pick_device
 from vlnce_lgk.planner.checkpoint import WAYPOINTS
 from vlnce_lgk.progress import track
 from vlnce_lgk.tasks.dataset import scene_of
@@ -26,6 +24,7 @@ from vlnce_lgk.tasks.metrics import Scores, means
 from vlnce_lgk.training.config import TrainConfig
 from vlnce_lgk.training.objective import Objective
 from vlnce_lgk.training.optimiser import Optimiser
+from vlnce_lgk.training.ranks import process_group
 from vlnce_lgk.training.schools import load_split
 from vlnce_lgk.training.setup import prepare
 
@@ -35,12 +34,13 @@ _FREE_TO_CHANGE = ("out", "data", "device", "micro_batch", "save_every", "valida
 
 def train(config: TrainConfig) -> None:
     """Train to the last step, from where an earlier run with the same recipe stopped."""
+    with process_group(config.device):
+        _train(config)
+
+
+def _train(config: TrainConfig) -> None:
+    """A function of its own, so that the trainer lets go of the process group before that is destroyed."""
     with ExitStack() as stack:
-        if "RANK" in os.environ:
-            if (device := pick_device(config.device)).type == "cuda":
-                torch.cuda.set_device(device)
-            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-            stack.callback(distributed.destroy_process_group)
         trainer = Trainer(config)
         if trainer.rank == 0:
             stack.enter_context(exclusive(config.out))
